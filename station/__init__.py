@@ -1,0 +1,1 @@
+"""A light trap that lures, photographs and counts corn pests."""
