@@ -1,0 +1,48 @@
+"""The trap's parts, and what the MCU reports of them."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+
+class Actuator(StrEnum):
+    """A flap that is on is open. A heater that is on is under its thermostat."""
+
+    LAMP = auto()
+    RAIN_FLAP = auto()
+    KILL_FLAP = auto()
+    DRY_FLAP = auto()
+    CONVEYOR = auto()
+    VIBRATOR = auto()
+    FILL_LIGHT = auto()
+    KILL_HEATER = auto()
+    DRY_HEATER = auto()
+
+
+HEATERS = frozenset({Actuator.KILL_HEATER, Actuator.DRY_HEATER})
+NEVER_IN_RAIN = HEATERS | {Actuator.LAMP}
+SAFE_STATE = frozenset({Actuator.RAIN_FLAP})
+
+
+@dataclass(frozen=True)
+class Sensors:
+    """None where there is no good reading: a silent sensor never reads as zero."""
+
+    lux: float | None = None
+    rain: bool | None = None
+    rain_mm: float | None = None
+    air_c: float | None = None
+    humidity_pct: float | None = None
+    kill_c: float | None = None
+    dry_c: float | None = None
+    battery_v: float | None = None
+
+
+@dataclass(frozen=True)
+class Readings:
+    """The MCU's answer to the order `ordered`."""
+
+    ordered: frozenset[Actuator]
+    outputs: frozenset[Actuator]
+    faults: frozenset[str]
+    service_switch: bool
+    sensors: Sensors

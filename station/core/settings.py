@@ -1,0 +1,81 @@
+"""The settings that the core decides by."""
+
+import re
+from datetime import time
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+FLAP_S = 7
+SHAKE_S = 5
+CLEAR_S = 20
+
+
+def _time_of_day(value: object) -> time:
+    if isinstance(value, time):
+        return value
+    spelled = re.fullmatch(
+        r"(\d{1,2})(?:[:.](\d\d))?(?::00)? ?([ap]m)?", str(value).strip().lower()
+    )
+    # A bare number could be hours or minutes, and 20.5 is not 20:50.
+    if not isinstance(value, str) or not spelled or not (spelled[2] or spelled[3]):
+        raise ValueError('should be a time of day in quotes, such as "20:30" or "8:30 pm"')
+    hour = int(spelled[1])
+    if spelled[3] and hour <= 12:
+        hour = hour % 12 + (12 if spelled[3] == "pm" else 0)
+    return time(hour, int(spelled[2] or 0))
+
+
+def _lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class TrapSettings(Section):
+    trigger: Annotated[Literal["light", "clock"], BeforeValidator(_lower_case)] = Field(
+        "light", description='"light" or "clock". The clock also serves when the sensor fails.'
+    )
+    dusk_lux: float = Field(10, gt=0, le=1000, description="Night begins at this light or less.")
+    dawn_lux: float = Field(
+        200, le=20_000, description="Night ends at this light. Keep it above the lamp's own glow."
+    )
+    confirm_minutes: float = Field(
+        3, ge=0, le=60, description="How long dusk or dawn must last, to rule out headlights."
+    )
+    start_time: Annotated[time, BeforeValidator(_time_of_day)] = Field(
+        time(20), description="When a night by the clock begins, in local time."
+    )
+    hours: float = Field(9, gt=0, le=24, description="How long a night by the clock lasts.")
+    interval_minutes: float = Field(30, le=720, description="From one photo to the next.")
+    kill_minutes: float = Field(4, ge=1, le=30, description="Heat before the kill flap opens.")
+    dry_minutes: float = Field(10, ge=0, le=120, description="Heat before the dry flap opens.")
+    temperature_c: int = Field(85, ge=50, le=90, description="Of both chambers.")
+    preheat_minutes: float = Field(
+        30, ge=1, le=60, description="Heaters that need longer are taken to be broken."
+    )
+    rain_delay_minutes: float = Field(
+        10, ge=0, le=240, description="How long it must be dry before trapping resumes."
+    )
+    manual_minutes: float = Field(
+        60, ge=1, le=720, description="Manual mode returns to auto this long after a command."
+    )
+
+    @property
+    def processing_s(self) -> float:
+        """From the end of luring to an empty belt."""
+        return 60 * (self.kill_minutes + self.dry_minutes) + 2 * FLAP_S + SHAKE_S + CLEAR_S
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.dawn_lux <= self.dusk_lux:
+            raise ValueError(f"dawn_lux = {self.dawn_lux:g} must be above dusk_lux")
+        shortest = self.kill_minutes + self.dry_minutes + 1
+        if self.interval_minutes < shortest:
+            raise ValueError(
+                f"interval_minutes = {self.interval_minutes:g} must be at least {shortest:g}, "
+                "a minute more than kill_minutes and dry_minutes together"
+            )
+        return self

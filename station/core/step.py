@@ -1,0 +1,68 @@
+"""The one function that decides."""
+
+from dataclasses import replace
+
+from . import cycle, operator, shots
+from .holds import hold
+from .machine import Readings
+from .outputs import is_luring, mcu_has_order
+from .rain import watch_rain
+from .schedule import is_night, watch_sky
+from .settings import TrapSettings
+from .state import Cycle, Effect, Event, Now, Phase, ShotEnded, State, Tick
+
+FRESH_S = 3
+
+
+def initial(settings: TrapSettings, unfinished: Phase | None = None) -> State:
+    """A station always starts in auto. It finishes the batch that a power cut left behind."""
+    return State(settings, cycle=Cycle(resume=unfinished, caught=unfinished is not None))
+
+
+def step(state: State, event: Event, now: Now) -> tuple[State, list[Effect]]:
+    """`outputs` of the new state is the order for the MCU."""
+    answers: list[Effect] = []
+    match event:
+        case Tick():
+            pass
+        case Readings():
+            state = replace(state, readings=event, read_real_s=now.real_s)
+        case TrapSettings():
+            state = replace(state, settings=event)
+        case ShotEnded():
+            state = shots.end(state, event.number, now)
+        case _:
+            state, answers = operator.obey(_observe(state, now), event, now)
+
+    just_read = isinstance(event, Readings)
+    state = _observe(state, now)
+    state, followed = operator.follow_up(state, now, just_read=just_read)
+    state = replace(state, cycle=_turn(state, now, just_read=just_read))
+    state, photos = shots.serve(state, now)
+    return state, answers + followed + photos
+
+
+def _observe(state: State, now: Now) -> State:
+    if now.real_s - state.read_real_s > FRESH_S:
+        state = replace(state, readings=None)
+    settings, sensors = state.settings, state.sensors
+    sky = watch_sky(state.sky, sensors.lux, settings, now)
+    # With the MCU silent nothing can run, and its silence is not the start of a new night.
+    night = is_night(sky, sensors.lux, settings, now) if state.readings else state.night
+    if night and not state.night:
+        state = replace(state, cycle=replace(state.cycle, preheat_failed=False))
+    state = replace(
+        state, sky=sky, night=night, rain=watch_rain(state.rain, sensors, settings, now)
+    )
+    return replace(state, manual=operator.review_manual(state, now))
+
+
+def _turn(state: State, now: Now, *, just_read: bool) -> Cycle:
+    if hold(state) or (state.manual and not state.manual.trapping):
+        return cycle.stop(state.cycle)
+    current = state.cycle
+    if just_read and not current.confirmed and mcu_has_order(state):
+        current = replace(current, confirmed=True, since_s=now.trap_s)
+    if shots.camera_is_busy(state):
+        return current
+    return cycle.advance(current, is_luring(state), state.sensors, state.settings, now.trap_s)
