@@ -1,0 +1,1 @@
+"""The training kit, installed as `station_models`. Needs the `train` extra."""

@@ -1,0 +1,63 @@
+"""Candidate insects as arrays, and the geometry that compares them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """A row each: the box (x1, y1, x2, y2), that it is an insect, and the odds of each class."""
+
+    boxes: Floats
+    found: Floats
+    odds: Floats
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(
+            np.concatenate([part.boxes for part in parts]),
+            np.concatenate([part.found for part in parts]),
+            np.concatenate([part.odds for part in parts]),
+        )
+
+    def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Candidates":
+        return Candidates(self.boxes[rows], self.found[rows], self.odds[rows])
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+    @property
+    def sizes(self) -> Floats:
+        return np.asarray((self.boxes[:, 2:] - self.boxes[:, :2]).max(1))
+
+    def with_boxes(self, boxes: NDArray[np.floating]) -> "Candidates":
+        return Candidates(boxes.astype(np.float32), self.found, self.odds)
+
+    def without_repeats(self, overlap: float) -> "Candidates":
+        """Non-maximum suppression across classes: one insect is never two species."""
+        rectangles = np.hstack([self.boxes[:, :2], self.boxes[:, 2:] - self.boxes[:, :2]])
+        kept = cv2.dnn.NMSBoxes(rectangles.tolist(), self.found.tolist(), 0, overlap)
+        return self[np.asarray(kept, np.intp)]
+
+
+def areas(boxes: Floats) -> Floats:
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+
+
+def shared_areas(a: Floats, b: Floats) -> Floats:
+    """A row for each box of `a`, a column for each of `b`."""
+    width = np.minimum(a[:, None, 2], b[:, 2]) - np.maximum(a[:, None, 0], b[:, 0])
+    height = np.minimum(a[:, None, 3], b[:, 3]) - np.maximum(a[:, None, 1], b[:, 1])
+    return np.asarray(width.clip(min=0) * height.clip(min=0))
+
+
+def overlaps(a: Floats, b: Floats) -> Floats:
+    """Intersection over union, laid out as `shared_areas` is."""
+    shared = shared_areas(a, b)
+    return np.asarray(shared / (areas(a)[:, None] + areas(b) - shared + 1e-6))

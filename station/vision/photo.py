@@ -1,0 +1,96 @@
+"""Reads photos as people bring them, upright and no larger than they are needed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from station.errors import StationError
+
+Picture = NDArray[np.uint8]
+"""Rows of BGR pixels."""
+
+MAX_PIXELS = 120_000_000
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP")
+# HEIC is listed so that such a file in a folder is refused by name rather than passed over.
+SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif"}
+QUARTER_TURNS = {5, 6, 7, 8}
+
+Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS takes its place, with a message of our own.
+
+
+@dataclass(frozen=True)
+class Photo:
+    """`width` and `height` are the upright file's. `picture` may be a reduced copy."""
+
+    picture: Picture
+    width: int
+    height: int
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """The photos in a folder and below it, without hidden files such as macOS's `._` twins."""
+    photos = sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
+    )
+    if not photos:
+        raise StationError(f"{folder}: no photos there.")
+    return photos
+
+
+def read_photo(path: Path, enough_px: int | None = None) -> Photo:
+    """Decodes a JPEG at 1/2, 1/4 or 1/8 where its longer side still has `enough_px`."""
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            width, height = image.size
+            if width * height > MAX_PIXELS:
+                raise StationError(
+                    f"{path}: {width} x {height} is past the limit of {MAX_PIXELS // 10**6} MP."
+                )
+            if enough_px:
+                share = enough_px / max(width, height)
+                image.draft("RGB", (max(1, int(width * share)), max(1, int(height * share))))
+            if image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS:
+                width, height = height, width
+            ImageOps.exif_transpose(image, in_place=True)
+            return Photo(_as_bgr(image), width, height)
+    except UnidentifiedImageError:
+        raise StationError(
+            f"{path}: not a JPEG, PNG, WebP, TIFF or BMP photo (save HEIC as JPEG first)."
+        ) from None
+    except (OSError, SyntaxError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise StationError(f"{path}: cannot be read: {reason}.") from None
+
+
+def _as_bgr(image: Image.Image) -> Picture:
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    pixels = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8)
+    return pixels.reshape(image.height, image.width, 3)
+
+
+def resized(picture: Picture, longer_side_px: int) -> Picture:
+    height, width = picture.shape[:2]
+    scale = longer_side_px / max(height, width)
+    # Halving first averages every pixel, as INTER_AREA does, at a fraction of its cost.
+    while scale <= 0.5 and min(picture.shape[:2]) > 1:
+        picture = np.asarray(cv2.resize(picture, None, fx=0.5, fy=0.5))
+        scale *= 2
+    share = longer_side_px / max(height, width)
+    size = max(1, round(width * share)), max(1, round(height * share))
+    return picture if size == picture.shape[1::-1] else np.asarray(cv2.resize(picture, size))
+
+
+def jpeg_bytes(picture: Picture, quality: int = 90) -> bytes:
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
