@@ -1,0 +1,85 @@
+"""Holds the core's state. Any thread hands it events, one at a time."""
+
+import queue
+import threading
+from typing import Any
+
+from station.clock import Clock
+from station.core import holds
+from station.core.commands import Answer
+from station.core.cycle import unfinished
+from station.core.machine import Actuator
+from station.core.outputs import outputs
+from station.core.settings import TrapSettings
+from station.core.state import Effect, Event, Phase, State, TakePhoto
+from station.core.step import initial, step
+from station.records import Status, Telemetry
+from station.store import Store
+
+from .journal import Journal
+
+UNFINISHED_KEY = "unfinished_batch"
+
+
+def _headlines(state: State) -> dict[str, Any]:
+    return {"mode": state.mode, "rain_sleep": bool(state.rain.hold), "phase": state.cycle.phase}
+
+
+class Controller:
+    def __init__(
+        self, settings: TrapSettings, store: Store, journal: Journal, clock: Clock
+    ) -> None:
+        self._store, self._journal, self._clock = store, journal, clock
+        batch = store.recall(UNFINISHED_KEY)
+        self.state = initial(settings, Phase(batch) if batch else None)
+        self.lock = threading.RLock()
+        self.order_changed = threading.Event()
+        # The core asks for one photo at a time.
+        self.photos_wanted: queue.SimpleQueue[TakePhoto | None] = queue.SimpleQueue()
+
+    def handle(self, event: Event) -> None:
+        with self.lock:
+            self.commit(*self.consider(event))
+
+    def consider(self, event: Event) -> tuple[State, list[Effect]]:
+        """What the event would do. Hold `lock` from here to `commit`."""
+        return step(self.state, event, self._clock.now())
+
+    def commit(self, state: State, effects: list[Effect]) -> None:
+        before, self.state = self.state, state
+        if outputs(state) != outputs(before) or len(state.awaited) > len(before.awaited):
+            self.order_changed.set()
+        for effect in effects:
+            match effect:
+                case TakePhoto():
+                    self.photos_wanted.put(effect)
+                case Answer(status="done" | "failed"):
+                    with self._journal.surviving_the_disk():
+                        self._store.end_command(effect)
+        self._tell_changes(before, state)
+
+    def _tell_changes(self, before: State, state: State) -> None:
+        if (batch := unfinished(state.cycle)) != unfinished(before.cycle):
+            with self._journal.surviving_the_disk():
+                self._store.remember(UNFINISHED_KEY, batch)
+        was = _headlines(before)
+        for kind, value in _headlines(state).items():
+            if value != was[kind]:
+                self._journal.change(kind, value)
+        faults = holds.safety_faults(state)
+        for name in faults.keys() | holds.safety_faults(before).keys():
+            self._journal.fault(name, faults.get(name))
+
+    def _facts(self, state: State) -> dict[str, Any]:
+        on = state.readings.outputs if state.readings else frozenset()
+        actuators = {actuator: actuator in on for actuator in Actuator}
+        return _headlines(state) | {"actuators": actuators, "sensors": state.sensors}
+
+    def telemetry(self) -> Telemetry:
+        return self._journal.stamp(Telemetry, **self._facts(self.state))
+
+    def status(self) -> Status:
+        state = self.state
+        return self._journal.stamp(
+            Status, **self._facts(state), hold=holds.hold(state), faults=self._journal.faults
+        )

@@ -1,0 +1,32 @@
+"""The data folder: one station at a time, and its token."""
+
+import fcntl
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from station.config import PRIVATE
+from station.errors import StationError
+from station.files import write_atomically
+
+
+@contextmanager
+def occupied(folder: Path) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            lock = stack.enter_context((folder / "lock").open("w"))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StationError(f"Another station is already running on {folder}.") from None
+        except OSError as error:
+            raise StationError(f"{folder} cannot be the data folder: {error.strerror}.") from None
+        yield
+
+
+def token_of(folder: Path) -> str:
+    path = folder / "token"
+    if not path.exists() or not path.read_bytes().strip():
+        write_atomically(path, secrets.token_urlsafe(24).encode(), PRIVATE)
+    return path.read_text("utf-8-sig").strip()

@@ -1,0 +1,43 @@
+"""The detector's child process. The service itself never loads the network."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from station.errors import StationError
+from station.vision.detection import Finding
+from station.worker import Worker
+
+TIMEOUT_S = 120
+THREADS = 2
+# Of 255, in the brightest tenth of the photo.
+DARKEST_USABLE = 25
+
+
+@dataclass(frozen=True)
+class Count:
+    finding: Finding
+    model: str
+    model_sha256: str
+
+
+def _load(model: str) -> Callable[[Path], Count]:
+    import numpy as np
+
+    from station.vision.bundle import load_bundle
+    from station.vision.detector import Detector
+
+    detector = Detector(load_bundle(model), THREADS)
+
+    def count(path: Path) -> Count:
+        photo = detector.read(path)
+        if np.percentile(photo.picture[::16, ::16].max(2), 90) < DARKEST_USABLE:
+            raise StationError("The photo is too dark to count. Check the fill light.")
+        return Count(detector.detect(photo), detector.manifest.name, detector.manifest.sha256)
+
+    return count
+
+
+def detector_process(model: str) -> Worker[Path, Count]:
+    return Worker("detector", partial(_load, model), TIMEOUT_S)

@@ -1,0 +1,84 @@
+"""Stamps records, and tells of each fault and change once: in the log, the store and the uplink."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from station.clock import Clock
+from station.records import EventRecord, Record
+from station.store import Store, StoreError
+
+log = logging.getLogger("station")
+
+KERNEL_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+# A nearly full disk takes one small write and refuses the next.
+DISK_QUIET_S = 60
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+class Journal:
+    def __init__(self, store: Store, clock: Clock, station_id: str, *, simulated: bool) -> None:
+        self._store, self._clock = store, clock
+        self._station_id, self._simulated = station_id, simulated
+        self._boot_id = str(uuid4()) if simulated else KERNEL_BOOT_ID.read_text().strip()
+        self._faults: dict[str, str] = {}
+        self._lock = threading.RLock()
+        self._disk_failed_s = 0.0
+
+    def stamp(self, record: type[AnyRecord], **fields: Any) -> AnyRecord:  # noqa: ANN401
+        now = self._clock.now()
+        return record(
+            station=self._station_id,
+            simulated=self._simulated,
+            time=now.local.replace(microsecond=0),
+            boot_id=self._boot_id,
+            uptime_s=round(now.trap_s, 1),
+            **fields,
+        )
+
+    @property
+    def faults(self) -> dict[str, str]:
+        return self._faults
+
+    def fault(self, name: str, message: str | None) -> None:
+        """Raises the fault, or clears it when there is no message."""
+        if name == "disk" and message:
+            self._disk_failed_s = time.monotonic()
+            message = self._faults.get(name, message)  # Telling of it may fail in other words.
+        if self._faults.get(name) == message:
+            return
+        with self._lock:
+            # Replaced whole, so that readers need no lock.
+            others = {key: text for key, text in self._faults.items() if key != name}
+            self._faults = others | {name: message} if message else others
+        if message:
+            log.warning("%s", message)
+        else:
+            log.info("The %s fault has cleared.", name)
+        self._event("fault" if message else "fault_cleared", name, message)
+
+    def change(self, kind: str, value: str | bool) -> None:
+        log.info("%s  %s: %s", f"{self._clock.now().local:%d %b %H:%M}", kind, value)
+        self._event(kind, value, None)
+
+    @contextmanager
+    def surviving_the_disk(self) -> Iterator[None]:
+        """A failing disk is a fault to report. The trap itself goes on."""
+        try:
+            yield
+        except StoreError as error:
+            self.fault("disk", str(error))
+
+    def review_disk(self) -> None:
+        if time.monotonic() - self._disk_failed_s > DISK_QUIET_S:
+            self.fault("disk", None)
+
+    def _event(self, kind: str, value: str | bool, message: str | None) -> None:
+        with self.surviving_the_disk():
+            self._store.add_event(self.stamp(EventRecord, kind=kind, value=value, message=message))

@@ -1,0 +1,62 @@
+"""Takes the photos that the core asks for, and puts them on disk."""
+
+from contextlib import suppress
+from uuid import uuid4
+
+from station.camera import Camera
+from station.core.state import ShotEnded, TakePhoto
+from station.errors import StationError
+from station.records import CaptureRecord
+from station.store import Store, StoreError
+from station.worker import WorkerLost
+
+from .controller import Controller
+from .counter import Counter
+from .journal import Journal
+
+
+class Photographer:
+    def __init__(
+        self,
+        camera: Camera,
+        controller: Controller,
+        counter: Counter,
+        store: Store,
+        journal: Journal,
+    ) -> None:
+        self._camera, self._controller, self._counter = camera, controller, counter
+        self._store, self._journal = store, journal
+
+    def run(self) -> None:
+        try:
+            self._camera.ready()
+        except StationError as error:
+            self._journal.fault("camera", str(error))
+        while wanted := self._controller.photos_wanted.get():
+            with self._journal.surviving_the_disk():
+                self._take(wanted)
+            self._controller.handle(ShotEnded(wanted.number))
+
+    def stop(self) -> None:
+        self._controller.photos_wanted.put(None)
+        self._camera.close()
+
+    def _shoot(self) -> bytes:
+        # The insects are about to be swept off the belt, and a fresh process often cures a hang.
+        with suppress(WorkerLost):
+            return self._camera.shoot()
+        return self._camera.shoot()
+
+    def _take(self, wanted: TakePhoto) -> None:
+        capture = self._journal.stamp(
+            CaptureRecord, id=str(uuid4()), command=wanted.command_id, has_photo=True
+        )
+        try:
+            jpeg = self._shoot()
+            self._journal.fault("camera", None)
+            self._store.add_capture(capture, jpeg)
+        except StationError as error:
+            self._journal.fault("disk" if isinstance(error, StoreError) else "camera", str(error))
+            capture = capture.model_copy(update={"has_photo": False, "problem": str(error)})
+            self._store.add_capture(capture, None)
+        self._counter.announce(capture)

@@ -1,0 +1,152 @@
+"""Puts the station together on real or simulated hardware, and runs it until it is told to stop."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from fastapi import APIRouter
+
+from station.camera import Camera
+from station.clock import Clock
+from station.config import Settings, SettingsFile
+from station.errors import StationError
+from station.mcu.link import Link
+from station.store import Store
+from station.uplink.mqtt import MqttUplink
+from station.web.api import build_api
+from station.web.server import WebServer
+from station.worker import Stopping
+
+from .commands import CommandDesk
+from .controller import Controller
+from .counter import Counter
+from .folder import token_of
+from .inference import detector_process
+from .journal import Journal
+from .photographer import Photographer
+from .polling import poll_mcu
+
+log = logging.getLogger("station")
+
+HOUSEKEEPING_S = 1
+TELEMETRY_S = 300
+
+
+@dataclass(frozen=True)
+class Hardware:
+    clock: Clock
+    camera: Camera
+    simulated: bool = False
+    # A simulator's own loop, and its routes in the API.
+    loops: list[Callable[[threading.Event], None]] = field(default_factory=list)
+    routes: APIRouter | None = None
+
+
+class Threads:
+    """A thread that dies takes the service with it, into the safe state, for systemd to restart."""
+
+    def __init__(self) -> None:
+        self.failed = threading.Event()
+
+    def start(self, stack: ExitStack, run: Callable[[], None], stop: Callable[[], None]) -> None:
+        thread = threading.Thread(target=self._guard, args=(run,), daemon=True)
+        thread.start()
+        stack.callback(thread.join, 5)
+        stack.callback(stop)
+
+    def loop(self, stack: ExitStack, run: Callable[[threading.Event], None]) -> None:
+        stopping = threading.Event()
+        self.start(stack, lambda: run(stopping), stopping.set)
+
+    def _guard(self, run: Callable[[], None]) -> None:
+        try:
+            run()
+        except Stopping:
+            pass
+        except Exception:
+            log.exception("A part of the station has failed.")
+            self.failed.set()
+
+
+def serve(
+    folder: Path, hardware: Hardware, options: dict[str, dict[str, object]], *, show_login: bool
+) -> None:
+    """`options` win over the settings file. Returns on SIGTERM or Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    file, clock, threads = SettingsFile(folder), hardware.clock, Threads()
+    settings, token = file.current.with_options(options), token_of(folder)
+
+    # Parts stop in the reverse order: first what takes commands, last what keeps the lease.
+    with ExitStack() as stack:
+        store = Store(folder, reporting=bool(settings.mqtt.url))
+        stack.callback(store.close)
+        journal = Journal(store, clock, settings.station.id, simulated=hardware.simulated)
+        controller = Controller(settings.trap, store, journal, clock)
+        desk = CommandDesk(controller, store, clock)
+        api = build_api(token, controller.status, desk.submit, store, hardware.routes)
+        web = WebServer(api, settings.web)
+        journal.fault("settings", file.mistake)
+
+        for loop in hardware.loops:
+            threads.loop(stack, loop)
+        link, polled = Link(settings.mcu.port), threading.Event()
+        threads.loop(stack, partial(poll_mcu, link, controller, journal, clock.speed, polled))
+        counter = Counter(detector_process(settings.station.model), store, journal)
+        photographer = Photographer(hardware.camera, controller, counter, store, journal)
+        for part in (counter, photographer):
+            threads.start(stack, part.run, part.stop)
+
+        try:
+            polled.wait(5)  # So that nobody's first look finds a station that knows nothing yet.
+            if settings.mqtt.url:
+                trouble = partial(journal.fault, "uplink")
+                uplink = MqttUplink(settings, store, controller.status, desk.submit, trouble)
+                threads.loop(stack, uplink.run)
+            threads.start(stack, web.run, web.stop)
+            login = f"#token={token}" if show_login else ""
+            print(f"Station {settings.station.id} is running. Open {web.url}{login}", flush=True)
+            _keep_house(file, controller, store, journal, clock, threads.failed)
+        except KeyboardInterrupt:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            return
+    raise StationError("The station has stopped after a failure, with every output off.")
+
+
+def _keep_house(
+    file: SettingsFile,
+    controller: Controller,
+    store: Store,
+    journal: Journal,
+    clock: Clock,
+    failed: threading.Event,
+) -> None:
+    """Applies edits of the settings file, and records telemetry."""
+    started_with, telemetry_due_s = file.current, 0.0
+    while not failed.is_set():
+        try:
+            file.reload()
+        except OSError as error:
+            journal.fault("disk", f"The settings cannot be backed up: {error.strerror}.")
+        if file.current.trap != controller.state.settings:
+            controller.handle(file.current.trap)
+            log.info("The new [trap] settings apply.")
+        journal.fault("settings", file.mistake or _needs_restart(started_with, file.current))
+
+        if (now_s := clock.now().trap_s) >= telemetry_due_s:
+            telemetry_due_s = now_s + TELEMETRY_S
+            with journal.surviving_the_disk():
+                store.add_telemetry(controller.telemetry())
+        journal.review_disk()
+        time.sleep(HOUSEKEEPING_S)
+
+
+def _needs_restart(running: Settings, saved: Settings) -> str | None:
+    changed = [name for name, value in saved if name != "trap" and value != getattr(running, name)]
+    return f"The new [{', '.join(changed)}] settings apply after a restart." if changed else None

@@ -1,0 +1,66 @@
+"""`station run` and `station sim`."""
+
+import logging
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+DataDir = Annotated[Path, Option(help="Holds the settings, the token, the store and the photos.")]
+
+
+def _log_to_stderr() -> None:
+    logging.basicConfig(format="%(levelname)-7s %(message)s", level=logging.WARNING)
+    logging.getLogger("station").setLevel(logging.INFO)
+
+
+def _iso_time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a time like 2027-06-01T20:00.") from None
+
+
+def run(data_dir: DataDir = Path("/var/lib/station")) -> None:
+    """Run the station on a Raspberry Pi."""
+    from station.app.launch import run_on_pi
+
+    _log_to_stderr()
+    run_on_pi(data_dir)
+
+
+def sim(
+    data_dir: DataDir,
+    port: Annotated[
+        int | None, Option(min=0, max=65535, help="8080 unless set. 0 takes any free one.")
+    ] = None,
+    station_id: Annotated[str | None, Option("--id", help="The name in MQTT topics.")] = None,
+    speed: Annotated[float, Option(min=1, max=1000, help="Times faster than real time.")] = 1,
+    start: Annotated[
+        datetime | None,
+        Option(parser=_iso_time, metavar="ISO-TIME", help="Today at dusk unless given."),
+    ] = None,
+    photos: Annotated[
+        Path | None, Option(exists=True, file_okay=False, help="Shown to the camera in turn.")
+    ] = None,
+    mqtt: Annotated[str | None, Option(metavar="URL", help="As mqtt://127.0.0.1:1883.")] = None,
+    show_login: Annotated[
+        bool, Option("--show-login", help="Put the token in the printed address.")
+    ] = False,
+) -> None:
+    """Run the same station on simulated hardware, on loopback."""
+    from station.app.launch import run_simulated
+
+    _log_to_stderr()
+    run_simulated(
+        data_dir,
+        port=port,
+        station_id=station_id,
+        speed=speed,
+        start=start,
+        photos=photos,
+        mqtt_url=mqtt,
+        show_login=show_login,
+    )

@@ -1,0 +1,147 @@
+"""The settings file."""
+
+import ipaddress
+import socket
+import tomllib
+from datetime import time
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+import tomlkit
+from pydantic import Field, ValidationError, model_validator
+
+from station.core.settings import Section, TrapSettings
+from station.errors import StationError, explain
+from station.files import write_atomically
+
+SETTINGS_FILE = "settings.toml"
+LAST_GOOD_FILE = "settings.last-good.toml"
+MAX_BYTES = 64 * 1024
+PRIVATE = 0o600
+
+
+class StationSettings(Section):
+    # It becomes a level of MQTT topics, so it cannot hold / + or #.
+    id: str = Field(
+        default_factory=lambda: socket.gethostname().partition(".")[0],
+        pattern=r"^[\w.-]{1,64}$",
+        description="Letters, digits, dot, dash and underscore. The host name by default.",
+    )
+    model: str = Field("pests", description="A shipped model, or the folder of your own.")
+
+
+class McuSettings(Section):
+    port: str = Field("/dev/serial0", pattern=r"^[^\x00]+$", description="The UART to the MCU.")
+
+
+class WebSettings(Section):
+    host: str = Field("127.0.0.1", description="The address that the page and the API listen on.")
+    port: int = Field(8080, ge=0, le=65535, description="Their port.")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class MqttSettings(Section):
+    url: str = Field("", description="mqtts://user:password@host:8883, or empty for no MQTT.")
+    ca_file: str = Field("", description="The broker's CA, if the system does not trust it.")
+    allow_plain: bool = Field(False, description="Allows mqtt:// to another machine, unencrypted.")
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not self.url:
+            return self
+        try:
+            parts = urlsplit(self.url)
+            sound = parts.scheme in ("mqtt", "mqtts") and parts.port != 0
+            host = (parts.hostname or "").encode("idna").decode()
+        except ValueError:
+            sound = False
+        if not sound or not host:
+            raise ValueError("url should look like mqtts://user:password@host:8883")
+        if parts.scheme == "mqtt" and not self.allow_plain and not _is_loopback(host):
+            raise ValueError(
+                f"mqtt:// would let anyone on the way to {host} command the trap. "
+                "Use mqtts://, or set mqtt.allow_plain = true"
+            )
+        return self
+
+
+class Settings(Section):
+    format: Literal[1] = 1
+    station: StationSettings = Field(default_factory=StationSettings)
+    trap: TrapSettings = TrapSettings()
+    mcu: McuSettings = McuSettings()
+    web: WebSettings = WebSettings()
+    mqtt: MqttSettings = MqttSettings()
+
+    def with_options(self, options: dict[str, dict[str, object]]) -> "Settings":
+        """Options of the command line, by section, win over the file. None means not given."""
+        merged = self.model_dump()
+        for section, values in options.items():
+            merged[section] |= {key: value for key, value in values.items() if value is not None}
+        try:
+            return Settings.model_validate(merged)
+        except ValidationError as error:
+            raise StationError(explain(error)) from None
+
+
+def template() -> str:
+    """Every setting at its default, commented out, under its description."""
+    lines = ["# Remove the # before a setting to change it.", "format = 1"]
+    for name, section in Settings():
+        if isinstance(section, Section):
+            lines += ["", f"[{name}]"]
+            for key, value in section:
+                shown = f"{value:%H:%M}" if isinstance(value, time) else value
+                lines.append(f"## {type(section).model_fields[key].description}")
+                lines.append(f"# {key} = {tomlkit.item(shown).as_string()}")
+    return "\n".join(lines) + "\n"
+
+
+def _read(path: Path) -> tuple[Settings, bytes]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise StationError(f"{path} is past the limit of {MAX_BYTES // 1024} KB.")
+        return Settings.model_validate(tomllib.loads(content.decode("utf-8-sig"))), content
+    except OSError as error:
+        raise StationError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise StationError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise StationError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise StationError(f"{path}: {explain(error)}") from None
+
+
+class SettingsFile:
+    """`current` is always usable. `mistake` says why it is not what the file holds."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path, self._last_good = folder / SETTINGS_FILE, folder / LAST_GOOD_FILE
+        if not self._path.exists():
+            write_atomically(self._path, template().encode(), PRIVATE)
+        try:
+            self.current, self._kept = _read(self._last_good)
+        except StationError:
+            self.current, self._kept = Settings(), b""
+        self.mistake: str | None = None
+        self.reload()
+
+    def reload(self) -> None:
+        try:
+            self.current, content = _read(self._path)
+        except StationError as error:
+            self.mistake = f"{error} The {'last good' if self._kept else 'default'} settings apply."
+            return
+        self.mistake = None
+        if content != self._kept:
+            write_atomically(self._last_good, content, PRIVATE)
+            self._kept = content

@@ -1,0 +1,1 @@
+"""From boxes to what an agronomist wants to know. Pure."""

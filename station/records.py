@@ -1,0 +1,57 @@
+"""What the station tells the world: the same JSON in the store, the API and MQTT."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from station.core.commands import Mode
+from station.core.machine import Actuator, Sensors
+from station.core.state import Phase
+from station.vision.detection import Detection
+
+
+class Record(BaseModel):
+    format: Literal[1] = 1
+    station: str
+    simulated: bool
+    time: datetime
+    # A Pi has no clock battery. These two allow `time` to be put right afterwards.
+    boot_id: str
+    uptime_s: float
+
+
+class CaptureRecord(Record):
+    """Without a usable photo, `problem` says why and the counts are null, never zero."""
+
+    id: str
+    command: str | None
+    has_photo: bool
+    problem: str | None = None
+    model: str | None = None
+    model_sha256: str | None = None
+    width: int | None = None
+    height: int | None = None
+    detections: list[Detection] | None = None
+    counts: dict[str, int] | None = None
+    new_counts: dict[str, int] | None = None
+
+
+class Telemetry(Record):
+    mode: Mode
+    rain_sleep: bool
+    phase: Phase
+    actuators: dict[Actuator, bool]
+    sensors: Sensors
+
+
+class Status(Telemetry):
+    online: Literal[True] = True
+    hold: str | None
+    faults: dict[str, str]
+
+
+class EventRecord(Record):
+    kind: Literal["mode", "phase", "rain_sleep", "fault", "fault_cleared"]
+    value: str | bool
+    message: str | None = None

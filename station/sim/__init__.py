@@ -1,0 +1,1 @@
+"""Weather, insects, belt and camera around the real firmware core."""

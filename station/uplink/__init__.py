@@ -1,0 +1,1 @@
+"""Reports to the outside world, from the outbox on disk."""

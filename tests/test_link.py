@@ -1,0 +1,85 @@
+"""pyserial against the firmware's pty."""
+
+import os
+import select
+import threading
+
+import pytest
+from bench import MILD
+
+from station.core.machine import Actuator
+from station.errors import StationError
+from station.mcu import wire
+from station.mcu.link import Link
+
+LAMP = frozenset({Actuator.LAMP})
+
+
+@pytest.fixture
+def mcu(firmware):
+    """A running MCU. Call it with a mishap, which then meets the next order."""
+    stopping, between_passes, mishaps = threading.Event(), threading.Lock(), []
+
+    def plan(mishap):
+        with between_passes:
+            mishaps.append(mishap)
+        return mishaps
+
+    def run():
+        while not stopping.is_set():
+            if select.select([firmware.uart], [], [], 0.05)[0]:
+                with between_passes:
+                    mishaps.pop()() if mishaps else firmware.step(0, MILD | {"air_c": -3.25})
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    yield plan
+    stopping.set()
+    thread.join()
+
+
+def test_readings_come_in_their_units_and_an_absent_sensor_is_not_zero(firmware, mcu):
+    readings = Link(firmware.port).exchange(LAMP, 85)
+    assert readings.outputs == LAMP
+    assert readings.sensors.air_c == -3.25
+    assert readings.sensors.rain is False
+    assert readings.sensors.lux is None
+
+
+def test_a_lost_order_noise_and_a_reset_of_the_mcu_go_unnoticed(firmware, mcu):
+    link = Link(firmware.port)
+    link.exchange(frozenset(), 85)
+    for mishap in (
+        lambda: os.read(firmware.uart, 100),
+        lambda: os.write(firmware.uart, b"\x07noise\x00\xff"),
+        firmware.reset,
+    ):
+        pending = mcu(mishap)
+        assert link.exchange(LAMP, 85).outputs == LAMP
+        assert not pending
+
+
+def test_other_firmware_is_named_as_such(firmware, mcu, monkeypatch):
+    monkeypatch.setattr(wire, "PROTOCOL_HASH", 1)
+    with pytest.raises(StationError, match="Flash the firmware"):
+        Link(firmware.port).exchange(LAMP, 85)
+
+
+def test_a_second_reader_is_kept_off_the_port(firmware, mcu):
+    first = Link(firmware.port)
+    first.exchange(LAMP, 85)
+    with pytest.raises(StationError, match="another program"):
+        Link(firmware.port).exchange(LAMP, 85)
+
+
+def test_a_silent_mcu_is_named(firmware):
+    with pytest.raises(StationError, match="does not answer"):
+        Link(firmware.port).exchange(LAMP, 85)
+
+
+def test_a_port_that_is_missing_is_used_once_it_appears(firmware, mcu, tmp_path):
+    link = Link(str(tmp_path / "serial0"))
+    with pytest.raises(StationError, match="serial0: No such file"):
+        link.exchange(LAMP, 85)
+    (tmp_path / "serial0").symlink_to(firmware.port)
+    assert link.exchange(LAMP, 85).outputs == LAMP
