@@ -10,7 +10,7 @@ need = @missing=$$(for pair in $(1); do \
 	[ -z "$$missing" ] || { $(SUDO) apt-get update -qq && \
 	    $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing; }
 
-.PHONY: help demo install test lint protocol lock
+.PHONY: help demo install test lint bench protocol lock
 
 help: ## List these commands
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
@@ -32,6 +32,10 @@ lint: .venv/.everything ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/.everything ## Time the station through each of its interfaces
+	$(call need,cc:build-essential mosquitto:mosquitto)
+	PYTHONPATH=tests $(BIN)/python benchmarks/interfaces.py
 
 protocol: ## Write the C and Python sides of firmware_gd32/protocol.toml
 	$(PYTHON) firmware_gd32/generate.py

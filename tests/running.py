@@ -27,7 +27,7 @@ def eventually(look, seconds=60):
     deadline = time.monotonic() + seconds
     while not (seen := look()):
         assert time.monotonic() < deadline, f"line {look.__code__.co_firstlineno} never came true"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return seen
 
 
@@ -82,6 +82,12 @@ class Station:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def processes(self):
+        """Its own folder in /proc, and its children's."""
+        tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        children = [pid for task in tasks for pid in task.read_text().split()]
+        return [Path(f"/proc/{pid}") for pid in [self.process.pid, *children]]
 
     def request(self, method, path, **options):
         headers = {"Authorization": f"Bearer {self.token}"}

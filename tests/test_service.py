@@ -139,10 +139,8 @@ def test_a_photo_taken_without_a_detector_is_counted_later(station, belt_photo):
 def test_a_killed_detector_costs_no_photo(station):
     station.sim(start=NOON, speed=1)
     station.command(action="capture")
-    tasks = Path(f"/proc/{station.process.pid}/task").glob("*/children")
-    children = [pid for task in tasks for pid in task.read_text().split()]
-    [detector] = [p for p in children if "spawn_main" in Path(f"/proc/{p}/cmdline").read_text()]
-    os.kill(int(detector), signal.SIGKILL)
+    [detector] = [p for p in station.processes() if "spawn_main" in (p / "cmdline").read_text()]
+    os.kill(int(detector.name), signal.SIGKILL)
     assert station.command(action="capture")["status"] == "done"
 
 

@@ -1,7 +1,7 @@
 """The detector's child process. The service itself never loads the network."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -25,7 +25,7 @@ class Count:
 def _load(model: str) -> Callable[[Path], Count]:
     import numpy as np
 
-    from station.vision.bundle import load_bundle
+    from station.vision.bundle import UNNAMED, load_bundle
     from station.vision.detector import Detector
 
     detector = Detector(load_bundle(model), THREADS)
@@ -34,7 +34,12 @@ def _load(model: str) -> Callable[[Path], Count]:
         photo = detector.read(path)
         if np.percentile(photo.picture[::16, ::16].max(2), 90) < DARKEST_USABLE:
             raise StationError("The photo is too dark to count. Check the fill light.")
-        return Count(detector.detect(photo), detector.manifest.name, detector.manifest.sha256)
+        finding, manifest = detector.detect(photo), detector.manifest
+        caught = [
+            replace(found, label=UNNAMED) if found.label in manifest.flightless else found
+            for found in finding.detections
+        ]
+        return Count(replace(finding, detections=caught), manifest.name, manifest.sha256)
 
     return count
 

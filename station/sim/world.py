@@ -109,12 +109,12 @@ class World:
             self.in_dryer += int(self.in_kill_chamber)
             self.in_kill_chamber %= 1
         if Actuator.DRY_FLAP in self.on:
-            self.belt += tuple(self._fallen() for _ in range(self.in_dryer))
+            self.belt += self.fallen(self.in_dryer)
             self.in_dryer = 0
         if Actuator.CONVEYOR in self.on:
             moved = (Insect(i.x + seconds / BELT_PASS_S, i.y, i.seed) for i in self.belt)
             self.belt = tuple(insect for insect in moved if insect.x < 1)
 
-    def _fallen(self) -> Insect:
-        x, y = self.chance.uniform(0.05, 0.95), self.chance.uniform(0.12, 0.94)
-        return Insect(x, y, self.chance.getrandbits(32))
+    def fallen(self, count: int) -> tuple[Insect, ...]:
+        place, seed = self.chance.uniform, self.chance.getrandbits
+        return tuple(Insect(place(0.05, 0.95), place(0.12, 0.94), seed(32)) for _ in range(count))

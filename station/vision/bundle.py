@@ -42,14 +42,20 @@ class Accuracy(_Strict):
     count_error: float
 
 
-class Manifest(_Strict):
+class Card(_Strict):
+    """What only a model's maker can know."""
+
+    terms: str = ""
+    training_data: list[Source] = []
+    flightless: list[str] = Field([], description=f"In a trap's counts, these are {UNNAMED}.")
+
+
+class Manifest(Card):
     format: Literal[1] = 1
     name: str
     classes: list[str] = Field(min_length=1)
     thresholds: Thresholds
     sha256: str
-    terms: str = ""
-    training_data: list[Source] = []
     accuracy: dict[str, Accuracy] = {}
 
 
@@ -57,6 +63,10 @@ class Manifest(_Strict):
 class Bundle:
     manifest: Manifest
     onnx: bytes
+
+    def with_accuracy(self, more: dict[str, Accuracy]) -> "Bundle":
+        accuracy = self.manifest.accuracy | more
+        return Bundle(self.manifest.model_copy(update={"accuracy": accuracy}), self.onnx)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -68,17 +78,25 @@ def checksum(onnx: bytes) -> str:
     return hashlib.sha256(onnx).hexdigest()
 
 
+def _shipped() -> list[str]:
+    return sorted(folder.name for folder in SHIPPED.iterdir())
+
+
+def bundle_folder(name_or_path: str) -> Path:
+    if name_or_path in _shipped():
+        return SHIPPED / name_or_path
+    path = Path(name_or_path)
+    return path.parent if path.name in (MODEL_FILE, MANIFEST_FILE) else path
+
+
 def load_bundle(name_or_path: str) -> Bundle:
-    shipped = {folder.name: folder for folder in SHIPPED.glob("*")}
-    folder = shipped.get(name_or_path, Path(name_or_path))
-    if folder.name in (MODEL_FILE, MANIFEST_FILE):
-        folder = folder.parent
+    folder = bundle_folder(name_or_path)
     try:
         manifest = Manifest.model_validate_json((folder / MANIFEST_FILE).read_text("utf-8-sig"))
         onnx = (folder / MODEL_FILE).read_bytes()
     except (OSError, UnicodeDecodeError):
         raise StationError(
-            f"No model {name_or_path!r}. Name a shipped one ({', '.join(sorted(shipped))}) or a "
+            f"No model {name_or_path!r}. Name a shipped one ({', '.join(_shipped())}) or a "
             f"folder with a readable {MANIFEST_FILE} and {MODEL_FILE}."
         ) from None
     except ValidationError as error:

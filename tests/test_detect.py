@@ -1,0 +1,160 @@
+"""`station detect` with the shipped model."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ExifTags, Image
+from running import cli
+
+from station.sim.drawing import HEIGHT, WIDTH, draw_belt
+from station.sim.world import Insect
+from station.vision import tiles
+from station.vision.boxes import Candidates, overlaps
+from station.vision.bundle import SHIPPED, load_bundle
+from station.vision.detector import Detector
+from station.vision.photo import Photo, resized
+from station_models.evaluate import evaluate
+from station_models.export import float_convolutions, optimized_operators
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return Detector(load_bundle("pests"), threads=2)
+
+
+def detect(*arguments):
+    result = cli("detect", "--json", *arguments)
+    assert (result.returncode, result.stderr) == (0, "")
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def boxes_of(line):
+    return np.array([found["box"] for found in line["detections"]], np.float32)
+
+
+def test_every_convolution_of_the_shipped_model_runs_in_int8():
+    onnx = load_bundle("pests").onnx
+    assert optimized_operators(onnx)["QLinearConv"] > 100
+    assert float_convolutions(onnx) == 0
+
+
+@pytest.mark.parametrize("dataset", ["pests", "cards"])
+def test_the_shipped_model_is_as_accurate_as_its_manifest_says(detector, data, dataset):
+    measured = evaluate(detector, data / dataset, "test")
+    assert measured.map50 >= 0.6
+    assert measured.map50 == pytest.approx(
+        detector.manifest.accuracy[f"{dataset} test"].map50, abs=0.01
+    )
+
+
+def test_a_full_belt_is_counted_once_each_wherever_the_seams_fall(detector):
+    places = [(0.04 + 0.0765 * x, 0.1 + 0.095 * y) for x in range(13) for y in range(10)]
+    belt = draw_belt(Insect(x, y, seed=n) for n, (x, y) in enumerate(places))
+    found = detector.detect(Photo(belt, WIDTH, HEIGHT)).detections
+    boxes, middles = np.array([d.box for d in found]), np.array(places) * (WIDTH, HEIGHT)
+    covers = ((boxes[:, None, :2] < middles) & (middles < boxes[:, None, 2:])).all(-1)
+    assert covers.sum(0).tolist() == [1] * len(places)
+    assert len(found) == len(places)
+
+
+@pytest.mark.parametrize("size_px", [300, 800, 1500, 4000])
+def test_one_insect_that_fills_the_photo_is_one_at_any_size(detector, data, size_px):
+    moths = sorted((data / "unboxed" / "train" / "other_insect").iterdir())[::35]
+    pictures = (resized(detector.read(moth).picture, size_px) for moth in moths)
+    counts = [len(detector.detect(Photo(p, *p.shape[1::-1])).detections) for p in pictures]
+    assert counts.count(1) >= 0.8 * len(moths), counts
+
+
+def test_an_empty_belt_has_no_insects(detector):
+    assert detector.detect(Photo(draw_belt([]), WIDTH, HEIGHT)).detections == []
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (3000, 2), (33, 513)])
+def test_odd_shapes_have_no_insects(detector, shape):
+    assert (
+        detector.detect(Photo(np.full((*shape, 3), 200, np.uint8), *shape[::-1])).detections == []
+    )
+
+
+@given(st.integers(200, 6000), st.integers(200, 6000), st.data())
+def test_with_a_perfect_network_an_insect_of_any_size_and_place_is_found_once(width, height, data):
+    size = data.draw(st.floats(10, min(width, height)))
+    left, top = (data.draw(st.floats(0, side - size)) for side in (width, height))
+    insect = np.array([[left, top, left + size, top + size]], np.float32)
+
+    seen = {}
+    for tile in tiles.cut(np.zeros((height, width, 1), np.uint8)):
+        scaled = insect * ([tile.across.side / width, tile.down.side / height] * 2)
+        shifted = scaled - [tile.across.start, tile.down.start] * 2
+        visible = shifted.clip(0, tile.picture.shape[1::-1] * 2)
+        sighting = Candidates(visible, np.array([0.9]), np.ones((1, 1)))
+        sighting = sighting[(visible[:, 2:] > visible[:, :2]).all(1)]
+        seen.setdefault(tile.scale_px, []).append(tile.place(sighting, width, height))
+    by_scale = {scale: Candidates.joined(parts) for scale, parts in seen.items()}
+    found = tiles.join(by_scale, max(width, height), sure=0.4, overlap=0.5)
+    assert overlaps(found.boxes, insect).round(2).tolist() == [[1]]
+
+
+def test_photos_as_people_bring_them_give_the_same_boxes(belt_photo, tmp_path):
+    clean = Image.open(belt_photo).reduce(4)
+    (folder := tmp_path / "forms").mkdir()
+    turned = Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6
+    clean.save(folder / "a clean.png")
+    clean.rotate(90, expand=True).save(folder / "turned.JPG", exif=turned, quality=98)
+    clean.convert("RGBA").save(folder / "玉米螟.png")
+    clean.convert("CMYK").save(folder / "cmyk.jpg", quality=98, progressive=True)
+    clean.save(folder / "web.webp", lossless=True)
+    Image.fromarray(np.asarray(clean.convert("L")).astype(np.uint16) * 257).save(folder / "g16.png")
+    (folder / "notes.txt").write_text("not a photo")
+
+    reference, *others = detect(folder)
+    assert (len(reference["detections"]), len(others)) == (12, 5)
+    for line in others:
+        assert (line["width"], line["height"]) == clean.size
+        assert overlaps(boxes_of(reference), boxes_of(line)).max(1).min() > 0.7, line["photo"]
+
+
+def test_each_bad_photo_gets_one_line_and_the_rest_are_done(belt_photo, tmp_path):
+    bad = {"cut.jpg": belt_photo.read_bytes()[:-60_000], "empty.jpg": b"", "x.heic": b"ftypheic"}
+    for name, content in bad.items():
+        (tmp_path / name).write_bytes(content)
+    Image.new("1", (20_000, 20_000)).save(tmp_path / "huge.png")
+    names = [*bad, "huge.png", "missing.jpg"]
+
+    result = cli("detect", "--json", *names, belt_photo, cwd=tmp_path)
+    assert result.returncode == 1
+    assert [line.split(":")[0] for line in result.stderr.splitlines()] == names
+    assert len(json.loads(result.stdout)["detections"]) == 12
+
+
+def test_min_score_gives_more_boxes_and_threads_change_nothing(belt_photo):
+    [one], [two] = (detect(belt_photo, "--threads", n) for n in (1, 2))
+    assert one["detections"] == two["detections"]
+    assert set(one) == {"photo", "width", "height", "model", "ms", "detections"}
+    scores = [
+        found["score"] for found in detect(belt_photo, "--min-score", 0.0002)[0]["detections"]
+    ]
+    assert len(scores) > len(one["detections"])
+    assert min(scores) >= 0.0002
+
+
+def test_a_drawing_never_replaces_a_photo(belt_photo):
+    original = belt_photo.read_bytes()
+    detect(belt_photo, "--draw", belt_photo.parent)
+    assert belt_photo.read_bytes() == original
+    assert Image.open(belt_photo.with_name("belt-2.jpg")).size == (WIDTH, HEIGHT)
+
+
+def test_a_missing_or_damaged_model_is_named(belt_photo, tmp_path):
+    copy = shutil.copytree(SHIPPED / "pests", tmp_path / "mine")
+    assert detect(belt_photo, "--model", copy)[0]["detections"]
+    (copy / "model.onnx").write_bytes(b"damaged")
+    for model, words in [(copy, "checksum"), ("weeds", "No model 'weeds'")]:
+        result = cli("detect", belt_photo, "--model", model)
+        assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
+        assert words in result.stderr
