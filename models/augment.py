@@ -14,6 +14,15 @@ LEAST_VISIBLE = 0.3
 HINT_PX = STRIDES[1]
 
 
+def rotation(degrees: float) -> np.ndarray:
+    return cv2.getRotationMatrix2D((0, 0), -degrees, 1)[:, :2]
+
+
+def noisy(rng: Generator, picture: Picture, strength: float) -> Picture:
+    noise = rng.standard_normal(picture.shape, np.float32) * strength
+    return (picture + noise).clip(0, 255).astype(np.uint8)
+
+
 def view(
     rng: Generator, photo: Labelled, size: tuple[int, int], scale: float, *, on_insect: bool
 ) -> Labelled:
@@ -28,16 +37,19 @@ def view(
     centre = np.clip(centre, extent / 2 - slack, extent / 2 + slack)
 
     tilt = rng.uniform(-15, 15) if rng.random() < 0.3 else 0
-    angle = np.radians(tilt + rng.choice([0, 90, 180, 270], p=[0.55, 0.15, 0.15, 0.15]))
+    degrees = tilt + rng.choice([0, 90, 180, 270], p=[0.55, 0.15, 0.15, 0.15])
     stretch = np.exp(rng.uniform(-0.12, 0.12))
-    linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ np.diag(
-        [scale * stretch * rng.choice([-1, 1]), scale / stretch]
-    )
-    shift = window / 2 - linear @ centre
+    linear = rotation(degrees) @ np.diag([scale * stretch * rng.choice([-1, 1]), scale / stretch])
+    return warp(photo, size, linear, window / 2 - linear @ centre)
 
+
+def warp(photo: Labelled, size: tuple[int, int], linear: np.ndarray, shift: np.ndarray) -> Labelled:
+    """A point p of the photo goes to `linear @ p + shift`, with its box and its hint."""
+    extent, window = np.array(photo.picture.shape[1::-1]), np.array(size)
     source = photo.picture
+    scale = np.sqrt(abs(np.linalg.det(linear)))
     if scale < 0.5:  # Warping alone would alias.
-        source = resized(source, max(height, width) // 2)
+        source = resized(source, extent.max() >> int(-np.log2(scale)))
     to_window = linear * extent / source.shape[1::-1]
     # OpenCV places pixels by their centres, boxes go by their corners.
     matrix = np.column_stack([to_window, shift + to_window.sum(1) / 2 - 0.5])
@@ -95,8 +107,7 @@ def relight(rng: Generator, picture: Picture) -> Picture:
     if rng.random() < 0.15:
         lit = cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.4, 1.2))
     if rng.random() < 0.15:
-        noise = rng.standard_normal(lit.shape, np.float32) * rng.uniform(2, 8)
-        lit = (lit + noise).clip(0, 255).astype(np.uint8)
+        lit = noisy(rng, np.asarray(lit), rng.uniform(2, 8))
     if rng.random() < 0.25:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 90))]
         return np.asarray(cv2.imdecode(cv2.imencode(".jpg", lit, quality)[1], cv2.IMREAD_COLOR))

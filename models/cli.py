@@ -2,25 +2,29 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import torch
+import rich
 import typer
-from rich.progress import Progress
+from rich.table import Table
 from typer import Argument, Option
 
 from station.errors import StationError
 from station.vision.bundle import Card, bundle_folder, load_bundle
 from station.vision.detector import Detector
 
-from . import label as labelling
-from . import release
-from . import train as training
+from . import release, runs
+from .ablate import combinations, verdict
+from .check import class_counts, photo_problems
+from .dataset import Dataset, with_val
+from .design import parse_design
+from .evaluate import accuracy_of, try_model
+from .formats import read_dataset, sound_dataset
+from .label import label_folders
 from .mixture import load_mixture
-from .network import RmsYolo
-from .teacher import with_hints
-from .train import Recipe
-from .weights import load_weights
+from .recipe import PRESETS, Recipe
+from .report import html_report
+from .weights import load_weights, shipped_weights
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -29,57 +33,84 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-CloseUps = Annotated[list[Path], Argument(help="YOLO data sets whose photos fit one view.")]
+CloseUps = Annotated[list[Path], Argument(help="Data sets whose photos fit one view.")]
 Crowds = Annotated[
-    list[Path] | None, Option(help="A YOLO data set of large photos with many small insects.")
+    list[Path] | None, Option(help="A data set of large photos with many small insects.")
 ]
 Model = Annotated[str, Option(help="A shipped model, or a bundle's folder.")]
+Runs = Annotated[Path, Option(help="The run's folder. The same command again resumes it.")]
+Preset = Annotated[str, Option(help=f"Network and recipe: {', '.join(PRESETS)}.")]
+Network = Annotated[str | None, Option(help="In place of the preset's, such as yolo11n+R+M.")]
+Epochs = Annotated[float | None, Option(min=0.001)]
+Batch = Annotated[int | None, Option(min=2)]
+Teacher = Annotated[bool | None, Option("--teacher/--no-teacher", help="Learn from DINOv2 too.")]
+Seed = Annotated[int, Option(min=0)]
+
+
+def _recipe(preset: str, network: str | None, **options: float | None) -> Recipe:
+    if preset not in PRESETS:
+        raise StationError(f"No preset {preset!r}. There are {', '.join(PRESETS)}.")
+    given = options | {"design": parse_design(network) if network else None}
+    changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    return replace(PRESETS[preset], **changes)
+
+
+def _datasets(folders: list[Path] | None) -> list[Dataset]:
+    return [sound_dataset(folder) for folder in folders or []]
+
+
+@app.command()
+def check(folder: Annotated[Path, Argument(help="A YOLO, COCO or VOC data set.")]) -> None:
+    """Count a data set's classes, and list bad boxes and photos that recur across splits."""
+    dataset = read_dataset(folder)
+    rich.print(class_counts(dataset))
+    problems = dataset.problems + photo_problems(dataset)
+    print(*problems, f"Problems: {len(problems)}", sep="\n")
+    raise typer.Exit(1 if problems else 0)
+
+
+@app.command()
+def label(
+    sorted_photos: Annotated[Path, Argument(help="Holds a folder of photos for each species.")],
+    out: Annotated[Path, Option(help="The new YOLO data set.")],
+    model: Model = "pests",
+) -> None:
+    """Box the one insect in each photo of a known species. The result is model-labelled."""
+    done, photos = label_folders(Detector(load_bundle(model)), sorted_photos, out)
+    print(f"{done} of {photos} photos are model-labelled in {out}. The rest were in doubt.")
 
 
 @app.command()
 def train(
     close_ups: CloseUps,
-    out: Annotated[Path, Option(help="The run's folder. The same command again resumes it.")],
+    out: Runs,
     crowds: Crowds = None,
-    steps: Annotated[int, Option(min=1)] = Recipe.steps,
-    batch: Annotated[int, Option(min=2)] = Recipe.batch,
-    teacher: Annotated[bool, Option(help="Learn from DINOv2 as well.")] = Recipe.teacher,
-    seed: Annotated[int, Option(min=0)] = Recipe.seed,
+    preset: Preset = "pests",
+    network: Network = None,
+    start: Annotated[
+        str | None,
+        Option(
+            "--from", help="imagenet (the default with M), scratch, a shipped model or weights."
+        ),
+    ] = None,
+    epochs: Epochs = None,
+    frozen_epochs: Annotated[float | None, Option(min=0, help="With the backbone frozen.")] = None,
+    batch: Batch = None,
+    teacher: Teacher = None,
+    seed: Seed = 0,
 ) -> None:
-    """Train RMS-YOLOv11 from ImageNet weights, on the train splits."""
-    recipe = Recipe(steps=steps, batch=batch, teacher=teacher, seed=seed)
-    mixture = load_mixture(close_ups, crowds or [])
-    if teacher:
-        mixture = replace(mixture, close_ups=with_hints(mixture.close_ups))
-    torch.manual_seed(seed)
-    network = RmsYolo(len(mixture.classes))
-    network.backbone.load_imagenet()
-
-    with Progress() as progress:
-        bar = progress.add_task("Training", total=steps)
-
-        def report(step: int, losses: dict[str, float]) -> None:
-            progress.update(bar, completed=step)
-            if step % training.CHECKPOINT_STEPS == 0:
-                print(f"step {step}", *(f"{k} {v:.2f}" for k, v in losses.items()), flush=True)
-
-        print(training.train(network, mixture, recipe, out, report))
-
-
-@app.command()
-def label(
-    sorted_photos: Annotated[Path, Argument(help="Holds a folder of photos for each class.")],
-    out: Annotated[Path, Option(help="The new YOLO data set.")],
-    model: Model = "pests",
-) -> None:
-    """Box the one insect in each photo of a known species. The result is model-labelled."""
-    done, photos = labelling.label_folders(Detector(load_bundle(model)), sorted_photos, out)
-    print(f"{done} of {photos} photos are model-labelled in {out}. The rest were in doubt.")
+    """Train a detector on the train splits, on CUDA where there is one."""
+    options = {"epochs": epochs, "frozen_epochs": frozen_epochs, "batch": batch}
+    recipe = _recipe(preset, network, **options, teacher=teacher, seed=seed)
+    if start not in (None, "imagenet", "scratch") and not network:
+        recipe = replace(recipe, design=load_weights(start).design)
+    near, far = _datasets(close_ups), _datasets(crowds)
+    print(runs.run(recipe, start, load_mixture(near, far, recipe), near + far, out))
 
 
 @app.command()
 def export(
-    weights: Annotated[Path, Argument(help="A run's weights.safetensors.")],
+    weights: Annotated[str, Argument(help="A run's weights.safetensors.")],
     close_ups: CloseUps,
     out: Annotated[Path, Option(help="The bundle's folder, which gives the model its name.")],
     crowds: Crowds = None,
@@ -87,29 +118,74 @@ def export(
     margin: Annotated[float, Option(min=0, help="The most mAP50 that int8 may cost.")] = 0.015,
 ) -> None:
     """Make an int8 bundle: calibrated on the train splits, checked on the val splits."""
-    network, classes = load_weights(weights)
-    described = release.read_card(card) if card else Card()
-    mixture = load_mixture(close_ups, crowds or [])
-    if mixture.classes != classes:
-        raise StationError(f"{weights} has other classes than {close_ups[0]}.")
-    datasets = close_ups + (crowds or [])
-    release.make_bundle(network, mixture, datasets, out.resolve().name, described, margin).save(out)
+    network, described = load_weights(weights), release.read_card(card) if card else Card()
+    near, far = _datasets(close_ups), _datasets(crowds)
+    views = Recipe(input_px=network.input_px, crop_px=network.input_px, teacher=False)
+    bundle = release.make_bundle(network, load_mixture(near, far, views), near + far, margin)
+    bundle.amended(name=out.resolve().name, **dict(described)).save(out)
     print(f"Try it: station detect PHOTO --model {out}")
 
 
 @app.command()
 def evaluate(
-    datasets: Annotated[list[Path], Argument(help="YOLO data sets.")],
+    datasets: Annotated[list[Path], Argument(help="YOLO, COCO or VOC data sets.")],
     model: Model = "pests",
     split: str = "val",
+    report: Annotated[Path | None, Option(dir_okay=False, help="Write an HTML report.")] = None,
+    weights: Annotated[str | None, Option(help="The model's float weights, for Grad-CAM.")] = None,
     record: Annotated[bool, Option("--record", help="Write the figures to the manifest.")] = False,
 ) -> None:
     """Score a bundle through the station's own pipeline."""
     bundle = load_bundle(model)
-    accuracy = release.measure(bundle, datasets, split)
+    floats = weights or shipped_weights().get(model)
+    network = load_weights(floats) if floats and report else None
+    trials = {
+        f"{d.name} {split}": try_model(Detector(bundle), d, split) for d in _datasets(datasets)
+    }
+    accuracy = {name: accuracy_of(tried) for name, tried in trials.items()}
     for name, result in accuracy.items():
         print(f"{name}: mAP50 {result.map50:.3f}, count error {result.count_error:.1%}")
-        for label, ap50 in result.ap50.items():
-            print(f"  {label:<14} AP50 {ap50:.3f} on {result.boxes[label]} boxes")
+        for species, ap50 in result.ap50.items():
+            print(f"  {species:<14} AP50 {ap50:.3f} on {result.boxes[species]} boxes")
+    if report:
+        report.parent.mkdir(parents=True, exist_ok=True)
+        report.write_text(html_report(bundle.manifest, trials, network), "utf-8")
     if record:
-        bundle.with_accuracy(accuracy).save(bundle_folder(model))
+        bundle.amended(accuracy=bundle.manifest.accuracy | accuracy).save(bundle_folder(model))
+
+
+@app.command()
+def ablate(
+    close_ups: CloseUps,
+    out: Runs,
+    crowds: Crowds = None,
+    preset: Preset = "pests",
+    network: Network = None,
+    repeats: Annotated[int, Option(min=2)] = 3,
+    ends_only: Annotated[bool, Option("--ends-only", help="No switch against all three.")] = False,
+    scratch: Annotated[bool, Option("--scratch", help="No ImageNet weights for M.")] = False,
+    epochs: Epochs = None,
+    batch: Batch = None,
+    teacher: Teacher = None,
+    seed: Seed = 0,
+) -> None:
+    """Train each combination of a network's three switches, and compare their mAP50 on val."""
+    recipe = _recipe(preset, network, epochs=epochs, batch=batch, teacher=teacher)
+    near, far = _datasets(close_ups), _datasets(crowds)
+    validated, mixture = with_val(near + far), load_mixture(near, far, recipe)
+    table, base = Table("network", "from", "mAP50 ± 95%", "gain", "paired p", box=None), None
+    for design in combinations(recipe.design, ends_only=ends_only):
+        start, scores = "scratch" if scratch else runs.usual_start(design), []
+        for own_seed in range(seed, seed + repeats):
+            own, folder = replace(recipe, design=design, seed=own_seed), f"{design}-{own_seed}"
+            trained = load_weights(runs.run(own, start, mixture, validated, out / folder))
+            scores.append(runs.val_map50(trained, validated))
+        base = base or scores
+        found = verdict(scores, base)
+        figures = (
+            f"{found.mean:.3f} ± {found.margin:.3f}",
+            f"{found.gain:+.3f}",
+            f"{found.p_value:.3f}",
+        )
+        table.add_row(str(design), start, *figures)
+    rich.print(table)

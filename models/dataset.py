@@ -1,14 +1,19 @@
-"""Reads labelled photos: YOLO folders with a data.yaml."""
+"""A folder of labelled photos, whichever tool exported it."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from station.errors import StationError
 from station.vision.boxes import Floats
-from station.vision.photo import Picture, photos_in, read_photo
+from station.vision.photo import Picture, read_photo
+
+SPLITS = ("train", "val", "test")
+# Labelling tools let a box overhang the photo a little. More is a mistake in the units.
+MOST_OVERHANG = 0.05
 
 
 @dataclass(frozen=True)
@@ -21,39 +26,69 @@ class Labelled:
     hints: Floats | None = None
 
 
-def class_names(dataset: Path) -> list[str]:
-    description = dataset / "data.yaml"
-    if not description.is_file():
-        raise StationError(f"{dataset} is not a YOLO data set: it has no data.yaml.")
-    names = yaml.safe_load(description.read_bytes())["names"]
-    return [names[n] for n in range(len(names))]
+@dataclass
+class Entry:
+    """Its boxes are rows of (x1, y1, x2, y2, class), as shares of the photo."""
+
+    photo: Path
+    split: str
+    boxes: list[list[float]] = field(default_factory=list)
+
+    def truth(self, width: int, height: int) -> Floats:
+        scale = np.array([width, height, width, height, 1], np.float32)
+        return np.array(self.boxes, np.float32).reshape(-1, 5) * scale
+
+    def load(self, enough_px: int | None = None) -> Labelled:
+        picture = read_photo(self.photo, enough_px).picture
+        return Labelled(picture, self.truth(*picture.shape[1::-1]))
 
 
-def split_photos(dataset: Path, split: str) -> list[Path]:
-    return photos_in(dataset / "images" / split)
+@dataclass
+class Dataset:
+    folder: Path
+    classes: list[str] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name
+
+    def has(self, split: str) -> bool:
+        return any(entry.split == split for entry in self.entries)
+
+    def split(self, split: str) -> list[Entry]:
+        if not self.has(split):
+            raise StationError(f"{self.folder} has no {split} split.")
+        return [entry for entry in self.entries if entry.split == split]
+
+    def split_of(self, path: Path, otherwise: str = "train") -> str:
+        """From the path's last word such as `valid`, `train2017` or `obj_Test_data`."""
+        words = re.findall(r"[a-z]+", str(path.relative_to(self.folder)).lower())
+        spellings = {"train": "training", "val": "valid validation", "test": "testing"}
+        named = [s for word in words for s in SPLITS if word in (s, *spellings[s].split())]
+        return named[-1] if named else otherwise
+
+    def add_box(self, entry: Entry, where: str, corners: Sequence[float], label: int) -> None:
+        """Keeps the box, or notes what is wrong with it."""
+        x1, y1, x2, y2 = clipped = [min(1.0, max(0.0, share)) for share in corners]
+        if not 0 <= label < len(self.classes):
+            self.problems.append(f"{where}: class {label} is not among the {len(self.classes)}.")
+        elif not all(-MOST_OVERHANG <= share <= 1 + MOST_OVERHANG for share in corners):
+            self.problems.append(f"{where}: the box reaches outside the photo.")
+        elif x1 >= x2 or y1 >= y2:
+            self.problems.append(f"{where}: the box has no area.")
+        elif [*clipped, label] not in entry.boxes:
+            entry.boxes.append([*clipped, label])
+
+    def class_number(self, name: str) -> int:
+        """Adds the class if it is new."""
+        if name not in self.classes:
+            self.classes.append(name)
+        return self.classes.index(name)
 
 
-def read_truth(photo: Path, width: int, height: int) -> Floats:
-    labels = photo.parents[2] / "labels" / photo.parent.name / f"{photo.stem}.txt"
-    lines = labels.read_text("utf-8-sig").splitlines() if labels.exists() else []
-    rows = []
-    for number, line in enumerate(lines, start=1):
-        if not line.strip():
-            continue
-        try:
-            label, x, y, w, h = map(float, line.split())
-        except ValueError:
-            raise StationError(
-                f"{labels}, line {number}: expected 'class x y width height', found {line!r}."
-            ) from None
-        rows.append((x - w / 2, y - h / 2, x + w / 2, y + h / 2, label))
-    scale = np.array([width, height, width, height, 1], np.float32)
-    return np.array(rows, np.float32).reshape(-1, 5) * scale
-
-
-def load_split(dataset: Path, split: str) -> list[Labelled]:
-    photos = {path: read_photo(path) for path in split_photos(dataset, split)}
-    return [
-        Labelled(photo.picture, read_truth(path, photo.width, photo.height))
-        for path, photo in photos.items()
-    ]
+def with_val(datasets: list[Dataset]) -> list[Dataset]:
+    if validated := [dataset for dataset in datasets if dataset.has("val")]:
+        return validated
+    raise StationError("This needs photos to check on: put some in a folder named val.")

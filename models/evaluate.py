@@ -3,6 +3,8 @@
 import contextlib
 import io
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +13,10 @@ from pycocotools.cocoeval import COCOeval
 
 from station.errors import StationError
 from station.vision.bundle import Accuracy
+from station.vision.detection import Detection
 from station.vision.detector import Detector
 
-from .dataset import class_names, read_truth, split_photos
+from .dataset import Dataset
 
 MIN_SCORE = 0.001
 MOST_DETECTIONS = 500
@@ -21,71 +24,95 @@ MOST_DETECTIONS = 500
 FEWEST_BOXES = 20
 ANY_CLASS = "insect"
 
-Row = tuple[int, str, list[float], float]
-"""The photo's number, the label, the box (x1, y1, x2, y2) and the score."""
+
+@dataclass(frozen=True)
+class Trial:
+    """One photo: what is in it, every box the model would rank, and those that it counts."""
+
+    photo: Path
+    truth: list[Detection]
+    ranked: list[Detection]
+    counted: list[Detection]
 
 
-def _coco(rows: list[Row], photos: int, labels: list[str]) -> COCO:
+def try_model(detector: Detector, dataset: Dataset, split: str) -> list[Trial]:
+    """A split whose boxes all have one class is scored without regard to class."""
+    entries = dataset.split(split)
+    labels = {box[4] for entry in entries for box in entry.boxes}
+    if not labels:
+        raise StationError(f"{dataset.folder} has no boxes in its {split} split.")
+    trials = []
+    for entry in entries:
+        photo = detector.read(entry.photo)
+        rows = entry.truth(photo.width, photo.height).tolist()
+        lists = [
+            [Detection(dataset.classes[int(label)], 1, tuple(box)) for *box, label in rows],
+            detector.detect(photo, MIN_SCORE).detections[:MOST_DETECTIONS],
+            detector.detect(photo).detections,
+        ]
+        if len(labels) == 1:
+            lists = [[replace(d, label=ANY_CLASS) for d in boxes] for boxes in lists]
+        trials.append(Trial(entry.photo, *lists))
+    return trials
+
+
+def _coco(photos: list[list[Detection]], labels: list[str]) -> COCO:
+    boxes = [(photo, d) for photo, found in enumerate(photos) for d in found if d.label in labels]
     coco = COCO()
     coco.dataset = {
-        "images": [{"id": n} for n in range(photos)],
+        "images": [{"id": n} for n in range(len(photos))],
         "categories": [{"id": n} for n in range(len(labels))],
         "annotations": [
             {
                 "id": n,
                 "image_id": photo,
-                "category_id": labels.index(label),
-                "bbox": [x1, y1, x2 - x1, y2 - y1],
-                "area": (x2 - x1) * (y2 - y1),
+                "category_id": labels.index(d.label),
+                "bbox": [*d.box[:2], d.box[2] - d.box[0], d.box[3] - d.box[1]],
+                "area": 1,
                 "iscrowd": 0,
-                "score": score,
+                "score": d.score,
             }
-            for n, (photo, label, (x1, y1, x2, y2), score) in enumerate(rows, start=1)
-            if label in labels
+            for n, (photo, d) in enumerate(boxes, start=1)
         ],
     }
     coco.createIndex()
     return coco
 
 
-def average_precisions(truth: list[Row], found: list[Row], photos: int) -> dict[str, float]:
-    labels = sorted({label for _, label, _, _ in truth})
+def true_boxes(trials: list[Trial]) -> dict[str, int]:
+    return dict(sorted(Counter(d.label for trial in trials for d in trial.truth).items()))
+
+
+def precision_curves(trials: list[Trial], ious: Sequence[float]) -> dict[str, np.ndarray]:
+    """For each class, a row for each IoU: the precision at 101 recalls. Its mean is the AP."""
+    labels = list(true_boxes(trials))
     with contextlib.redirect_stdout(io.StringIO()):
-        scoring = COCOeval(_coco(truth, photos, labels), _coco(found, photos, labels), "bbox")
-        scoring.params.iouThrs = np.array([0.5])
+        truth, ranked = [t.truth for t in trials], [t.ranked for t in trials]
+        scoring = COCOeval(_coco(truth, labels), _coco(ranked, labels), "bbox")
+        scoring.params.iouThrs = np.array(ious)
         scoring.params.maxDets = [MOST_DETECTIONS]
         scoring.params.areaRng = scoring.params.areaRng[:1]
         scoring.evaluate()
         scoring.accumulate()
-    precision = scoring.eval["precision"][0, :, :, 0, 0].mean(0)
-    return {label: round(float(ap), 4) for label, ap in zip(labels, precision, strict=True)}
+    return {label: scoring.eval["precision"][:, :, n, 0, 0] for n, label in enumerate(labels)}
 
 
-def evaluate(detector: Detector, dataset: Path, split: str) -> Accuracy:
-    """A split whose boxes all have one class is scored without regard to class."""
-    names, paths = class_names(dataset), split_photos(dataset, split)
-    truth: list[Row] = []
-    found: list[Row] = []
-    miscounted = 0
-    for n, path in enumerate(paths):
-        photo = detector.read(path)
-        boxes = read_truth(path, photo.width, photo.height).tolist()
-        truth += [(n, names[int(label)], box, 1.0) for *box, label in boxes]
-        ranked = detector.detect(photo, MIN_SCORE).detections[:MOST_DETECTIONS]
-        found += [(n, d.label, list(d.box), d.score) for d in ranked]
-        miscounted += abs(len(detector.detect(photo).detections) - len(boxes))
-    if not truth:
-        raise StationError(f"{dataset} has no boxes in its {split} split.")
-    if len({label for _, label, _, _ in truth}) == 1:
-        truth, found = ([(n, ANY_CLASS, b, s) for n, _, b, s in rows] for rows in (truth, found))
+def averaged_classes(boxes: dict[str, int]) -> list[str]:
+    return [label for label, count in boxes.items() if count >= FEWEST_BOXES] or list(boxes)
 
-    ap50 = average_precisions(truth, found, len(paths))
-    counts = Counter(label for _, label, _, _ in truth)
-    common = [ap for label, ap in ap50.items() if counts[label] >= FEWEST_BOXES]
+
+def accuracy_of(trials: list[Trial]) -> Accuracy:
+    boxes = true_boxes(trials)
+    ap50 = {label: float(curve.mean()) for label, curve in precision_curves(trials, [0.5]).items()}
+    miscounted = sum(abs(len(trial.counted) - len(trial.truth)) for trial in trials)
     return Accuracy(
-        photos=len(paths),
-        map50=round(float(np.mean(common or list(ap50.values()))), 4),
-        ap50=ap50,
-        boxes={label: counts[label] for label in ap50},
-        count_error=round(miscounted / len(truth), 4),
+        photos=len(trials),
+        map50=round(float(np.mean([ap50[label] for label in averaged_classes(boxes)])), 4),
+        ap50={label: round(ap, 4) for label, ap in ap50.items()},
+        boxes=boxes,
+        count_error=round(miscounted / sum(boxes.values()), 4),
     )
+
+
+def evaluate(detector: Detector, dataset: Dataset, split: str) -> Accuracy:
+    return accuracy_of(try_model(detector, dataset, split))

@@ -17,10 +17,11 @@ from onnxruntime import quantization
 from torch import Tensor, nn
 
 from station.errors import StationError
+from station.vision.bundle import Bundle, Manifest, Thresholds, checksum
 from station.vision.network import INPUT, OUTPUTS, padded
 from station.vision.photo import Picture
 
-from .network import RmsYolo
+from .network import Yolo
 from .rounding import round_weights
 
 SCALED = "scaled"
@@ -29,7 +30,7 @@ SCALED = "scaled"
 class _ChannelsLast(nn.Module):
     """onnxruntime's int8 convolutions are channels-last, so these transposes cancel its own."""
 
-    def __init__(self, network: RmsYolo) -> None:
+    def __init__(self, network: Yolo) -> None:
         super().__init__()
         self.network = network
 
@@ -38,7 +39,7 @@ class _ChannelsLast(nn.Module):
         return [logits.permute(0, 2, 3, 1) for level in levels for logits in level]
 
 
-def _traced(network: RmsYolo) -> onnx.ModelProto:
+def _traced(network: Yolo) -> onnx.ModelProto:
     file = io.BytesIO()
     axes = {name: {1: f"{name}_rows", 2: f"{name}_columns"} for name in [SCALED, *OUTPUTS]}
     with warnings.catch_warnings(category=DeprecationWarning, action="ignore"):
@@ -67,8 +68,19 @@ def _taking_bytes(model: onnx.ModelProto) -> bytes:
     return model.SerializeToString()
 
 
-def float_onnx(network: RmsYolo) -> bytes:
-    return _taking_bytes(_traced(network))
+def _bundled(network: Yolo, onnx: bytes) -> Bundle:
+    manifest = Manifest(
+        name=str(network.design),
+        classes=network.classes,
+        input_px=network.input_px,
+        thresholds=Thresholds(),
+        sha256=checksum(onnx),
+    )
+    return Bundle(manifest, onnx)
+
+
+def float_bundle(network: Yolo) -> Bundle:
+    return _bundled(network, _taking_bytes(_traced(network)))
 
 
 class _Calibration:
@@ -79,7 +91,7 @@ class _Calibration:
         return next(self._feeds, None)
 
 
-def int8_onnx(network: RmsYolo, calibration: Iterable[Picture]) -> bytes:
+def int8_bundle(network: Yolo, calibration: Iterable[Picture]) -> Bundle:
     rounded = copy.deepcopy(network)
     round_weights(rounded)
     with tempfile.TemporaryDirectory() as folder:
@@ -89,7 +101,7 @@ def int8_onnx(network: RmsYolo, calibration: Iterable[Picture]) -> bytes:
         simam = [
             node.name
             for node in onnx.load(prepared).graph.node
-            if "enter_fine" in node.name and node.op_type not in ("Conv", "Clip")
+            if "/simam/" in node.name or node.op_type == "BatchNormalization"
         ]
         quantization.quantize_static(
             prepared,
@@ -104,7 +116,7 @@ def int8_onnx(network: RmsYolo, calibration: Iterable[Picture]) -> bytes:
         model = _taking_bytes(onnx.load(quantized))
     if left := float_convolutions(model):
         raise StationError(f"{left} convolutions would still run in float.")
-    return model
+    return _bundled(network, model)
 
 
 def optimized_operators(model: bytes) -> Counter[str]:

@@ -17,11 +17,8 @@ DOUBT = 0.3
 
 def label_folders(detector: Detector, sorted_photos: Path, dataset: Path) -> tuple[int, int]:
     """Writes a YOLO train split. Returns how many photos it labelled, and out of how many."""
-    classes, paths = detector.manifest.classes, photos_in(sorted_photos)
-    if strangers := {path.parent.name for path in paths} - set(classes):
-        raise StationError(
-            f"Photos must lie in folders named {', '.join(classes)}; found {min(strangers)}."
-        )
+    paths = photos_in(sorted_photos)
+    classes = sorted({path.parent.resolve().name for path in paths})
     if dataset.exists() and any(dataset.iterdir()):
         raise StationError(f"{dataset} is not empty.")
     images, labels = dataset / "images" / "train", dataset / "labels" / "train"
@@ -38,7 +35,7 @@ def label_folders(detector: Detector, sorted_photos: Path, dataset: Path) -> tup
             continue
         corners = insects.boxes / ([photo.width, photo.height] * 2)
         boxes = np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
-        label = classes.index(path.parent.name)
+        label = classes.index(path.parent.resolve().name)
         lines = [f"{label} {x:.5f} {y:.5f} {w:.5f} {h:.5f}\n" for x, y, w, h in boxes]
         labelled += 1
         name = f"{path.stem}-{labelled}"

@@ -3,21 +3,22 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
-from station.errors import StationError
 from station.vision.bundle import UNNAMED
 from station.vision.photo import Picture
-from station.vision.tiles import OVERVIEW_PX
+from station.vision.tiles import FINEST_PX
 
 from . import augment
 from .backgrounds import draw_background
 from .cutouts import Cutout, cut_out
-from .dataset import Labelled, class_names, load_split
+from .dataset import Dataset, Labelled
+from .paper_views import PAPER_VIEWS
+from .recipe import Recipe
 from .scenes import scatter
+from .teacher import with_hints
 
 SHARES = {"close_up": 0.45, "mosaic": 0.13, "detail": 0.04, "crowd": 0.11, "scene": 0.27}
 # No trap's camera could tell these, so they are kept out of its scenes.
@@ -26,21 +27,37 @@ TOO_SMALL = {"aphid", "mite"}
 
 @dataclass(frozen=True)
 class Mixture:
+    recipe: Recipe
     classes: list[str]
     close_ups: list[Labelled]
     crowds: list[Labelled]
     cutouts: list[Cutout]
 
-    def draw(self, rng: Generator, size: int) -> Labelled:
+    @property
+    def photos(self) -> int:
+        return len(self.close_ups) + len(self.crowds)
+
+    def draw(self, rng: Generator) -> Labelled:
+        size, input_px = self.recipe.crop_px, self.recipe.input_px
+        if self.recipe.views != "trap":
+            photos = self.close_ups + self.crowds
+            return PAPER_VIEWS[self.recipe.views](rng, photos[rng.integers(len(photos))], size)
         match rng.choice(list(SHARES), p=list(SHARES.values())):
             case "mosaic":
-                parts = [self._close_up(rng, size // 2, rng.uniform(130, 300)) for _ in range(4)]
+                parts = [
+                    self._close_up(rng, size // 2, rng.uniform(0.4, 0.95) * input_px)
+                    for _ in range(4)
+                ]
                 sample = augment.mosaic(parts)
             case "detail":
                 # What a tile of a large photo sees: soil, a leaf, or a wing that is no insect.
                 photo = self.close_ups[rng.integers(len(self.close_ups))]
                 sample = augment.view(
-                    rng, photo, (size, size), rng.uniform(1.5, 4), on_insect=False
+                    rng,
+                    photo,
+                    (size, size),
+                    rng.uniform(2, 5.5) * input_px / max(photo.picture.shape),
+                    on_insect=False,
                 )
             case "crowd" if self.crowds:
                 sample = self._crowd(rng, size, on_insect=rng.random() < 0.8)
@@ -48,7 +65,7 @@ class Mixture:
                 background = self._background(rng, size)
                 sample = scatter(rng, background, self.cutouts, self.classes.index(UNNAMED))
             case _:
-                sample = self._close_up(rng, size, rng.uniform(0.6, 1.25) * OVERVIEW_PX)
+                sample = self._close_up(rng, size, rng.uniform(0.6, 1.25) * input_px)
         return replace(sample, picture=augment.relight(rng, sample.picture))
 
     def _background(self, rng: Generator, size: int) -> Picture:
@@ -79,17 +96,29 @@ class Mixture:
         return sample
 
 
-def load_mixture(close_ups: list[Path], crowds: list[Path]) -> Mixture:
-    """Reads train splits only."""
-    classes = class_names(close_ups[0])
-    for dataset in close_ups + crowds:
-        if class_names(dataset) != classes or UNNAMED not in classes:
-            raise StationError(
-                f"{dataset} must list the classes of {close_ups[0]}, with {UNNAMED} among them."
-            )
-    near, far = ([p for d in sets for p in load_split(d, "train")] for sets in (close_ups, crowds))
-    with ThreadPoolExecutor() as pool:
-        cut = [c for c in pool.map(cut_out, near) if c and classes[c.label] not in TOO_SMALL]
+def _train_photos(datasets: list[Dataset], classes: list[str], enough_px: int) -> list[Labelled]:
+    """With each data set's own class numbers turned into those of `classes`."""
+    photos = []
+    for dataset in datasets:
+        numbers = np.array([classes.index(name) for name in dataset.classes])
+        for entry in dataset.split("train"):
+            photo = entry.load(enough_px)
+            photo.truth[:, 4] = numbers[photo.truth[:, 4].astype(int)]
+            photos.append(photo)
+    return photos
+
+
+def load_mixture(close_ups: list[Dataset], crowds: list[Dataset], recipe: Recipe) -> Mixture:
+    """Reads train splits only. Classes of one name are one class."""
+    classes = list(dict.fromkeys(name for d in close_ups + crowds for name in d.classes))
+    near = _train_photos(close_ups, classes, 2 * recipe.input_px)
+    far = _train_photos(crowds, classes, FINEST_PX)
+    if recipe.teacher:
+        near = with_hints(near)
+    cut = []
+    if recipe.views == "trap" and UNNAMED in classes:
+        with ThreadPoolExecutor() as pool:
+            cut = [c for c in pool.map(cut_out, near) if c and classes[c.label] not in TOO_SMALL]
     # Most of what a lamp draws is by-catch.
     by_catch = [cutout for cutout in cut if classes[cutout.label] == UNNAMED]
-    return Mixture(classes, near, far, cut + by_catch)
+    return Mixture(recipe, classes, near, far, cut + by_catch)

@@ -5,7 +5,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from .blocks import Conv, InvertedResidual
+from .blocks import Conv
 
 IMAGENET_WEIGHTS = "timm/mobilenetv2_100.ra_in1k"
 IMAGENET_MEAN_RGB = (0.485, 0.456, 0.406)
@@ -13,6 +13,23 @@ IMAGENET_STD_RGB = (0.229, 0.224, 0.225)
 
 # Expansion, channels, blocks, stride. The RFB takes the place of the last, 320-channel stage.
 STAGES = ((1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 3, 2), (6, 64, 4, 2), (6, 96, 3, 1), (6, 160, 3, 2))
+
+
+class InvertedResidual(nn.Module):
+    """MobileNetV2's block: expand, filter each channel, project."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int, expansion: int) -> None:
+        super().__init__()
+        wide = inputs * expansion
+        self.layers = nn.Sequential(
+            *([Conv(inputs, wide)] if expansion > 1 else []),
+            Conv(wide, wide, 3, stride=stride, groups=wide),
+            Conv(wide, outputs, linear=True),
+        )
+        self.residual = stride == 1 and inputs == outputs
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.layers(x) if self.residual else self.layers(x)
 
 
 class MobileNetV2(nn.Module):

@@ -7,15 +7,14 @@ import numpy as np
 from pydantic import ValidationError
 
 from station.errors import StationError, explain
-from station.vision.bundle import Accuracy, Bundle, Card, Manifest, Thresholds, checksum
+from station.vision.bundle import Bundle, Card, Thresholds
 from station.vision.detector import Detector
-from station.vision.tiles import OVERVIEW_PX
 
-from .dataset import read_truth, split_photos
+from .dataset import Dataset, with_val
 from .evaluate import evaluate
-from .export import float_onnx, int8_onnx
+from .export import float_bundle, int8_bundle
 from .mixture import Mixture
-from .network import RmsYolo
+from .network import Yolo
 
 CALIBRATION_PICTURES = 192
 THRESHOLDS = np.arange(20, 71) / 100
@@ -30,47 +29,32 @@ def read_card(path: Path) -> Card:
         raise StationError(f"{path} is not valid TOML in UTF-8: {error}.") from None
 
 
-def _count_errors(detector: Detector, dataset: Path) -> np.ndarray:
+def _count_errors(detector: Detector, dataset: Dataset) -> np.ndarray:
     """On val, at each of THRESHOLDS."""
     miscounted, insects = np.zeros(len(THRESHOLDS)), 0
-    for path in split_photos(dataset, "val"):
-        photo = detector.read(path)
-        true = len(read_truth(path, photo.width, photo.height))
-        scores = detector.find(photo, THRESHOLDS[0]).found
-        miscounted += abs((scores >= THRESHOLDS[:, None]).sum(1) - true)
-        insects += true
+    for entry in dataset.split("val"):
+        scores = detector.find(detector.read(entry.photo), THRESHOLDS[0]).found
+        miscounted += abs((scores >= THRESHOLDS[:, None]).sum(1) - len(entry.boxes))
+        insects += len(entry.boxes)
     return miscounted / max(1, insects)
 
 
-def measure(bundle: Bundle, datasets: list[Path], split: str) -> dict[str, Accuracy]:
-    detector = Detector(bundle)
-    return {f"{d.resolve().name} {split}": evaluate(detector, d, split) for d in datasets}
-
-
-def make_bundle(
-    network: RmsYolo, mixture: Mixture, datasets: list[Path], name: str, card: Card, margin: float
-) -> Bundle:
+def make_bundle(network: Yolo, mixture: Mixture, datasets: list[Dataset], margin: float) -> Bundle:
     """Refused if int8 costs more than `margin` of mAP50 on any of the val splits."""
+    validated, rng = with_val(datasets), np.random.default_rng(0)
+    bundle = int8_bundle(network, (mixture.draw(rng).picture for _ in range(CALIBRATION_PICTURES)))
 
-    def bundled(onnx: bytes, thresholds: Thresholds) -> Bundle:
-        facts = {"name": name, "classes": mixture.classes, "sha256": checksum(onnx)}
-        return Bundle(Manifest(**dict(card), **facts, thresholds=thresholds), onnx)
-
-    validated = [dataset for dataset in datasets if (dataset / "images" / "val").is_dir()]
-    if not validated:
-        raise StationError("None of the data sets has a val split to check the model on.")
-    rng = np.random.default_rng(0)
-    pictures = (mixture.draw(rng, OVERVIEW_PX).picture for _ in range(CALIBRATION_PICTURES))
-    onnx = int8_onnx(network, pictures)
-
-    detector = Detector(bundled(onnx, Thresholds()))
-    errors = np.mean([_count_errors(detector, dataset) for dataset in validated], axis=0)
+    errors = np.mean([_count_errors(Detector(bundle), dataset) for dataset in validated], axis=0)
     thresholds = Thresholds(found=float(THRESHOLDS[errors.argmin()]))
+    int8, exact = (
+        Detector(b.amended(thresholds=thresholds)) for b in (bundle, float_bundle(network))
+    )
 
-    bundle = bundled(onnx, thresholds)
-    accuracy = measure(bundle, validated, "val")
-    for split, exact in measure(bundled(float_onnx(network), thresholds), validated, "val").items():
-        print(f"{split}: mAP50 {exact.map50:.3f} in float, {accuracy[split].map50:.3f} in int8")
-        if exact.map50 - accuracy[split].map50 > margin:
-            raise StationError(f"int8 loses more than {margin:g} of mAP50 on {split}.")
-    return bundle.with_accuracy(accuracy)
+    accuracy = {}
+    for dataset in validated:
+        ours, ideal = (evaluate(detector, dataset, "val") for detector in (int8, exact))
+        print(f"{dataset.name} val: mAP50 {ideal.map50:.3f} in float, {ours.map50:.3f} in int8")
+        if ideal.map50 - ours.map50 > margin:
+            raise StationError(f"int8 loses more than {margin:g} of mAP50 on {dataset.name}.")
+        accuracy[f"{dataset.name} val"] = ours
+    return bundle.amended(thresholds=thresholds, accuracy=accuracy)

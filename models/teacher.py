@@ -18,7 +18,7 @@ from station.vision.boxes import Floats
 from .dataset import Labelled
 from .device import autocast, best_device
 from .mobilenet import IMAGENET_MEAN_RGB, IMAGENET_STD_RGB
-from .network import Neck
+from .network import Channels, doubled
 
 TEACHER = "facebook/dinov2-small"
 PATCH_PX = 14
@@ -75,9 +75,9 @@ def with_hints(photos: list[Labelled]) -> list[Labelled]:
 class Pupil(nn.Module):
     """Reads the teacher's features off the neck. Only training has it."""
 
-    def __init__(self) -> None:
+    def __init__(self, channels: Channels) -> None:
         super().__init__()
-        self.middle, self.coarse = (nn.Conv2d(c, HINT_CHANNELS, 1) for c in Neck.channels[1:])
+        self.middle, self.coarse = (nn.Conv2d(c, HINT_CHANNELS, 1) for c in channels[1:])
 
     def forward(self, maps: list[Tensor], samples: list[Labelled]) -> Tensor:
         """The loss: one less the cosine, weighted by each hint's length."""
@@ -85,7 +85,7 @@ class Pupil(nn.Module):
         if not hinted:
             return maps[0].new_zeros((), dtype=torch.float32)
         hints = torch.stack([torch.from_numpy(samples[n].hints) for n in hinted]).to(maps[0].device)
-        coarse = functional.interpolate(self.coarse(maps[2][hinted]), scale_factor=2)
+        coarse = doubled(self.coarse(maps[2][hinted]))
         guess = (self.middle(maps[1][hinted]) + coarse).permute(0, 2, 3, 1).float()
         agreement = (functional.normalize(guess, dim=-1) * hints).sum()
         return LOSS_WEIGHT * (1 - agreement / hints.norm(dim=-1).sum().clamp(min=1))

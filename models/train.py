@@ -1,15 +1,15 @@
-"""The training loop: AdamW on a cosine schedule, an average of the weights, resumable."""
+"""The training loop: a cosine schedule, an average of the weights, resumable."""
 
 import copy
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from station.errors import StationError
 
@@ -17,30 +17,42 @@ from .dataset import Labelled
 from .device import autocast, best_device
 from .loss import detection_loss
 from .mixture import Mixture
-from .network import RmsYolo
+from .mobilenet import MobileNetV2
+from .network import Yolo
+from .recipe import Recipe
 from .rounding import round_weights
 from .teacher import Pupil
-from .weights import save_weights
+from .weights import load_weights, save_weights, transfer
 
 CHECKPOINT_STEPS = 250
+WARM_UP_STEPS = 300
+SGD_MOMENTUM = 0.937
 
 
-@dataclass(frozen=True)
-class Recipe:
-    steps: int = 14_000
-    batch: int = 16
-    crop_px: int = 288
-    learning_rate: float = 2e-3
-    # Pretrained features are worth more than a few thousand photos: move them gently.
-    backbone_rate_share: float = 0.35
-    weight_decay: float = 0.05
-    teacher: bool = True
-    seed: int = 0
+@dataclass
+class Standing:
+    """How far a run is. With `patience`, also its best so far."""
+
+    steps: int
+    step: int = 0
+    best_map50: float = -1
+    best_step: int = 0
 
 
-def _losses(
-    network: RmsYolo, pupil: Pupil, samples: list[Labelled], device: str
-) -> dict[str, Tensor]:
+def starting_network(recipe: Recipe, classes: list[str], start: str) -> Yolo:
+    """`start` is "imagenet", "scratch", a shipped model or a run's weights."""
+    torch.manual_seed(recipe.seed)
+    network = Yolo(recipe.design, classes, recipe.input_px)
+    if start == "imagenet":
+        if not isinstance(network.backbone, MobileNetV2):
+            raise StationError("Only the M backbone has ImageNet weights. Use --from scratch.")
+        network.backbone.load_imagenet()
+    elif start != "scratch":
+        transfer(load_weights(start), network)
+    return network
+
+
+def _losses(network: Yolo, pupil: Pupil, samples: list[Labelled], device: str) -> dict[str, Tensor]:
     pictures = torch.from_numpy(np.stack([sample.picture for sample in samples])).to(device)
     truths = [torch.from_numpy(sample.truth).to(device) for sample in samples]
     with autocast(device):
@@ -49,26 +61,34 @@ def _losses(
     return detection_loss(levels, truths, pictures.shape[1]) | {"hints": hints}
 
 
-def _optimizer(network: RmsYolo, pupil: Pupil, recipe: Recipe) -> torch.optim.AdamW:
+def _optimizer(network: Yolo, pupil: Pupil, recipe: Recipe) -> torch.optim.Optimizer:
     groups = [
         {
-            "params": [p for p in part.parameters() if p.requires_grad and (p.ndim > 1) == decays],
-            "lr": recipe.learning_rate * (recipe.backbone_rate_share if name == "backbone" else 1),
+            "params": [p for p in part.parameters() if (p.ndim > 1) == decays],
+            "share": recipe.backbone_rate_share if part is network.backbone else 1,
             "weight_decay": recipe.weight_decay if decays else 0,
         }
-        for name, part in [*network.named_children(), ("pupil", pupil)]
+        for part in [*network.children(), pupil]
         for decays in (True, False)
     ]
+    if recipe.optimizer == "sgd":
+        return torch.optim.SGD(groups, momentum=SGD_MOMENTUM, nesterov=True)
     return torch.optim.AdamW(groups, fused=True)
 
 
 def _rate_share(step: int, steps: int) -> float:
-    warm_up = min(1.0, (step + 1) / min(300, steps))
+    warm_up = min(1.0, (step + 1) / min(WARM_UP_STEPS, 1 + steps // 5))
     return warm_up * (0.02 + 0.49 * (1 + math.cos(math.pi * step / steps)))
 
 
+def _rest(network: Yolo, resting: list[nn.Module]) -> None:
+    network.train().requires_grad_(True)
+    for layer in resting:
+        layer.eval().requires_grad_(False)
+
+
 @torch.no_grad()
-def _follow(average: RmsYolo, network: RmsYolo, step: int) -> None:
+def _follow(average: Yolo, network: Yolo, step: int) -> None:
     share = max(0.001, 10 / (step + 10))
     pairs = zip(average.state_dict().values(), network.state_dict().values(), strict=True)
     for kept, current in pairs:
@@ -76,57 +96,84 @@ def _follow(average: RmsYolo, network: RmsYolo, step: int) -> None:
             kept.lerp_(current, share)
 
 
+class _Checkpoint:
+    def __init__(self, path: Path, identity: str, parts: dict[str, Any]) -> None:
+        self._path, self._identity, self._parts = path, identity, parts
+
+    def resume(self, steps: int) -> Standing:
+        if not self._path.exists():
+            return Standing(steps)
+        saved = torch.load(self._path, map_location="cpu")
+        if saved["identity"] != self._identity:
+            raise StationError(f"{self._path.parent} holds another run: {saved['identity']}.")
+        for name, part in self._parts.items():
+            part.load_state_dict(saved[name])
+        return Standing(**saved["standing"])
+
+    def save(self, standing: Standing) -> None:
+        state = {name: part.state_dict() for name, part in self._parts.items()}
+        draft = self._path.with_suffix(".tmp")
+        torch.save({"identity": self._identity, "standing": vars(standing), **state}, draft)
+        draft.replace(self._path)
+
+
 def train(
-    network: RmsYolo,
+    network: Yolo,
     mixture: Mixture,
     recipe: Recipe,
     run: Path,
-    report: Callable[[int, dict[str, float]], None],
+    report: Callable[[Standing, dict[str, float]], None],
+    validate: Callable[[Yolo], float],
 ) -> Path:
     """Trains into the folder `run`, or goes on from its checkpoint. Returns the weights' path."""
     device = best_device()
     torch.set_flush_denormal(True)
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    for layer in network.backbone.early_layers():
-        layer.eval().requires_grad_(False)
-        round_weights(layer)  # Rounding hurts most here, so the rest learns to live with it.
-    average = copy.deepcopy(network)
-    pupil = Pupil().to(device)
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    early: list[nn.Module] = []
+    if recipe.freeze_early_layers and isinstance(network.backbone, MobileNetV2):
+        early = network.backbone.early_layers()
+        for layer in early:
+            round_weights(layer)  # Rounding hurts most here, so the rest learns to live with it.
+    average, pupil = copy.deepcopy(network).eval(), Pupil(network.neck.channels).to(device)
     optimizer = _optimizer(network, pupil, recipe)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: _rate_share(n, recipe.steps))
-    parts: dict[str, Any] = {
-        "network": network,
-        "average": average,
-        "pupil": pupil,
-        "optimizer": optimizer,
-        "schedule": schedule,
-    }
 
     run.mkdir(parents=True, exist_ok=True)
-    checkpoint, weights = run / "checkpoint.pt", run / "weights.safetensors"
-    if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=device)
-        if saved["recipe"] != asdict(recipe):
-            raise StationError(f"{run} holds a run with another recipe: {saved['recipe']}.")
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
+    weights, epoch_steps = run / "weights.safetensors", math.ceil(mixture.photos / recipe.batch)
+    checkpoint = _Checkpoint(
+        run / "checkpoint.pt",
+        f"{recipe.design}, {vars(recipe) | {'design': ...}}, {mixture.photos} of {mixture.classes}",
+        {"network": network, "average": average, "pupil": pupil, "optimizer": optimizer},
+    )
+    standing = checkpoint.resume(math.ceil(recipe.epochs * epoch_steps))
 
-    for step in range(schedule.last_epoch, recipe.steps):
+    while (step := standing.step) < standing.steps:
+        frozen = step < recipe.frozen_epochs * epoch_steps
+        _rest(network, [network.backbone] if frozen else early)
+        rate = recipe.learning_rate * _rate_share(step, standing.steps)
+        for group in optimizer.param_groups:
+            group["lr"] = rate * group["share"] / (2 if recipe.frozen_epochs and not frozen else 1)
+
         # Seeded by the step, so a resumed run sees the pictures that an unbroken one would.
         rng = np.random.default_rng([recipe.seed, step])
-        samples = [mixture.draw(rng, recipe.crop_px) for _ in range(recipe.batch)]
-        losses = _losses(network, pupil, samples, device)
+        losses = _losses(network, pupil, [mixture.draw(rng) for _ in range(recipe.batch)], device)
         optimizer.zero_grad()
-        torch.stack(list(losses.values())).sum().backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 10, foreach=True)
+        # The papers' SGD rates are for a loss that is summed over the batch.
+        scale = recipe.batch if recipe.optimizer == "sgd" else 1
+        (torch.stack(list(losses.values())).sum() * scale).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 10, foreach=True)
         optimizer.step()
-        schedule.step()
         _follow(average, network, step)
-        report(step + 1, {name: loss.item() for name, loss in losses.items()})
+        standing.step += 1
+        report(standing, {name: loss.item() for name, loss in losses.items()})
 
-        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == recipe.steps:
-            save_weights(average, mixture.classes, weights)
-            state = {name: part.state_dict() for name, part in parts.items()}
-            torch.save({"recipe": asdict(recipe), **state}, checkpoint.with_suffix(".tmp"))
-            checkpoint.with_suffix(".tmp").replace(checkpoint)
+        interval = epoch_steps if recipe.patience else CHECKPOINT_STEPS
+        if standing.step % interval == 0 or standing.step == standing.steps:
+            if not recipe.patience:
+                save_weights(average, weights)
+            elif (map50 := validate(average)) > standing.best_map50:
+                standing.best_map50, standing.best_step = map50, standing.step
+                save_weights(average, weights)
+            elif standing.step - standing.best_step >= recipe.patience * epoch_steps:
+                standing.steps = standing.step
+            checkpoint.save(standing)
     return weights

@@ -1,4 +1,4 @@
-"""Float weights on disk: safetensors, with the class names in the header."""
+"""Float weights on disk: safetensors, with what the network is in the header."""
 
 import json
 from pathlib import Path
@@ -8,25 +8,54 @@ from safetensors.torch import load_file, save_file
 
 from station.errors import StationError
 
-from .network import RmsYolo
+from .design import parse_design
+from .network import Yolo
 
 FORMAT = "1"
+SHIPPED = Path(__file__).with_name("shipped")
 
 
-def save_weights(network: RmsYolo, classes: list[str], path: Path) -> None:
-    tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
-    save_file(tensors, path, {"format": FORMAT, "classes": json.dumps(classes)})
+def save_weights(network: Yolo, path: Path) -> None:
+    header = {
+        "format": FORMAT,
+        "design": str(network.design),
+        "classes": json.dumps(network.classes),
+        "input_px": str(network.input_px),
+    }
+    save_file({name: t.contiguous() for name, t in network.state_dict().items()}, path, header)
 
 
-def load_weights(path: Path) -> tuple[RmsYolo, list[str]]:
+def shipped_weights() -> dict[str, Path]:
+    return {path.stem: path for path in SHIPPED.glob("*.safetensors")}
+
+
+def load_weights(name_or_path: str | Path) -> Yolo:
+    shipped = shipped_weights()
+    path = shipped.get(str(name_or_path), Path(name_or_path))
     try:
         with safe_open(path, "pt") as file:
             header = file.metadata() or {}
     except (OSError, SafetensorError) as error:
-        raise StationError(f"{path}: cannot be read: {error}.") from None
+        raise StationError(
+            f"{path} is neither a shipped model ({', '.join(shipped)}) nor weights: {error}."
+        ) from None
     if header.get("format") != FORMAT:
         raise StationError(f"{path} was not written by this version of `station model train`.")
-    classes = json.loads(header["classes"])
-    network = RmsYolo(len(classes))
+    classes, input_px = json.loads(header["classes"]), int(header["input_px"])
+    network = Yolo(parse_design(header["design"]), classes, input_px)
     network.load_state_dict(load_file(path))
-    return network.eval(), classes
+    return network.eval()
+
+
+def transfer(source: Yolo, network: Yolo) -> None:
+    """Copies all weights but those of classes that the source does not have."""
+    if source.design != network.design:
+        raise StationError(f"Those weights are of a {source.design}, not of a {network.design}.")
+    weights = source.state_dict()
+    for name, fresh in network.state_dict().items():
+        if ".classes." in name:
+            for number, label in enumerate(network.classes):
+                if label in source.classes:
+                    fresh[number] = weights[name][source.classes.index(label)]
+            weights[name] = fresh
+    network.load_state_dict(weights)

@@ -19,6 +19,7 @@ from station.vision.detector import Detector
 from station.vision.photo import Photo, resized
 from station_models.evaluate import evaluate
 from station_models.export import float_convolutions, optimized_operators
+from station_models.formats import sound_dataset
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,7 @@ def test_every_convolution_of_the_shipped_model_runs_in_int8():
 
 @pytest.mark.parametrize("dataset", ["pests", "cards"])
 def test_the_shipped_model_is_as_accurate_as_its_manifest_says(detector, data, dataset):
-    measured = evaluate(detector, data / dataset, "test")
+    measured = evaluate(detector, sound_dataset(data / dataset), "test")
     assert measured.map50 >= 0.6
     assert measured.map50 == pytest.approx(
         detector.manifest.accuracy[f"{dataset} test"].map50, abs=0.01
@@ -87,7 +88,7 @@ def test_with_a_perfect_network_an_insect_of_any_size_and_place_is_found_once(wi
     insect = np.array([[left, top, left + size, top + size]], np.float32)
 
     seen = {}
-    for tile in tiles.cut(np.zeros((height, width, 1), np.uint8)):
+    for tile in tiles.cut(np.zeros((height, width, 1), np.uint8), overview_px=320):
         scaled = insect * ([tile.across.side / width, tile.down.side / height] * 2)
         shifted = scaled - [tile.across.start, tile.down.start] * 2
         visible = shifted.clip(0, tile.picture.shape[1::-1] * 2)
@@ -106,6 +107,7 @@ def test_photos_as_people_bring_them_give_the_same_boxes(belt_photo, tmp_path):
     turned[ExifTags.Base.Orientation] = 6
     clean.save(folder / "a clean.png")
     clean.rotate(90, expand=True).save(folder / "turned.JPG", exif=turned, quality=98)
+    clean.rotate(90, expand=True).save(folder / "turned.tiff", exif=turned)
     clean.convert("RGBA").save(folder / "玉米螟.png")
     clean.convert("CMYK").save(folder / "cmyk.jpg", quality=98, progressive=True)
     clean.save(folder / "web.webp", lossless=True)
@@ -113,7 +115,7 @@ def test_photos_as_people_bring_them_give_the_same_boxes(belt_photo, tmp_path):
     (folder / "notes.txt").write_text("not a photo")
 
     reference, *others = detect(folder)
-    assert (len(reference["detections"]), len(others)) == (12, 5)
+    assert (len(reference["detections"]), len(others)) == (12, 6)
     for line in others:
         assert (line["width"], line["height"]) == clean.size
         assert overlaps(boxes_of(reference), boxes_of(line)).max(1).min() > 0.7, line["photo"]

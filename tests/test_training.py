@@ -1,6 +1,9 @@
 """The training kit, on a few drawn photos."""
 
+import copy
 import json
+import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -14,19 +17,25 @@ from station.errors import StationError
 from station.sim.drawing import draw_belt
 from station.sim.world import Insect
 from station.vision.boxes import overlaps
-from station.vision.bundle import Bundle, load_bundle
+from station.vision.bundle import load_bundle
+from station.vision.detection import Detection
+from station.vision.detector import Detector
 from station.vision.network import Network
 from station.vision.photo import jpeg_bytes
-from station_models import augment, train
-from station_models.blocks import ConvSWS
-from station_models.dataset import Labelled, read_truth
-from station_models.evaluate import average_precisions
-from station_models.export import float_convolutions, float_onnx
+from station_models import augment, runs, train
+from station_models.ablate import verdict
+from station_models.dataset import Labelled
+from station_models.evaluate import Trial, accuracy_of, try_model
+from station_models.export import float_bundle, float_convolutions
+from station_models.formats import sound_dataset
 from station_models.loss import detection_loss
 from station_models.mixture import load_mixture
-from station_models.network import RmsYolo
+from station_models.recipe import PRESETS, Recipe
+from station_models.report import html_report
 from station_models.rounding import LEVELS, round_weights
 from station_models.weights import load_weights
+
+TINY = Recipe(epochs=2, batch=3, crop_px=128, teacher=False)
 
 
 @pytest.fixture(scope="module")
@@ -40,14 +49,14 @@ def drawn(tmp_path_factory):
     result = cli("model", "label", home / "sorted", "--out", home / "set")
     assert "6 of 6 photos are model-labelled" in result.stdout
     for kind in ("images", "labels"):
-        (home / "set" / kind / "val").symlink_to("train")
+        shutil.copytree(home / "set" / kind / "train", home / "set" / kind / "val")
     return home / "set"
 
 
 def test_a_user_can_train_export_evaluate_and_detect(drawn, tmp_path):
     run, bundle = tmp_path / "run", tmp_path / "mine"
     for arguments in (
-        ["train", drawn, "--out", run, "--steps", 3, "--batch", 4],
+        ["train", drawn, "--out", run, "--from", "pests", "--epochs", 1, "--batch", 4],
         ["export", run / "weights.safetensors", drawn, "--out", bundle, "--margin", 1],
         ["evaluate", drawn, "--model", bundle, "--split", "train", "--record"],
     ):
@@ -59,12 +68,11 @@ def test_a_user_can_train_export_evaluate_and_detect(drawn, tmp_path):
 
 
 def test_the_loss_teaches_a_box_that_the_stations_decoder_reads_back():
-    torch.manual_seed(0)
     picture = np.full((128, 128, 3), 220, np.uint8)
     truth = np.array([[20, 50, 90, 84, 3]], np.float32)
     picture[50:84, 20:90] = 30
     batch = torch.from_numpy(picture).permute(2, 0, 1)[None].repeat(2, 1, 1, 1) / 255
-    network = RmsYolo(10)
+    network = train.starting_network(Recipe(), list("abcde"), "scratch")
     optimizer = torch.optim.AdamW(network.parameters(), 2e-3)
     for _ in range(120):
         optimizer.zero_grad()
@@ -72,9 +80,9 @@ def test_the_loss_teaches_a_box_that_the_stations_decoder_reads_back():
         optimizer.step()
     torch.optim.swa_utils.update_bn([batch], network)
 
-    onnx = float_onnx(network)
-    assert float_convolutions(onnx) > 100
-    cells = Network(Bundle(load_bundle("pests").manifest, onnx)).look(picture, 0.01)
+    bundle = float_bundle(network)
+    assert float_convolutions(bundle.onnx) > 100
+    cells = Network(bundle).look(picture, 0.01)
     best = cells[cells.found.argmax(keepdims=True)]
     assert overlaps(best.boxes, truth[:, :4]) > 0.8
     assert best.odds.argmax() == 3
@@ -82,23 +90,24 @@ def test_the_loss_teaches_a_box_that_the_stations_decoder_reads_back():
 
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(drawn, tmp_path, monkeypatch):
     monkeypatch.setattr(train, "CHECKPOINT_STEPS", 2)
-    mixture, recipe = load_mixture([drawn], []), train.Recipe(steps=4, batch=2, crop_px=96)
+    mixture, steps = load_mixture([sound_dataset(drawn)], [], TINY), []
 
-    def run(folder, stop_at=None):
-        def report(step, _):
-            steps.append(step)
-            if step == stop_at:
+    def run(folder, stop_at=None, recipe=TINY):
+        def report(standing, _):
+            steps.append(standing.step)
+            if standing.step == stop_at:
                 raise KeyboardInterrupt
 
-        torch.manual_seed(0)
-        return load_weights(train.train(RmsYolo(10), mixture, recipe, tmp_path / folder, report))[0]
+        network = train.starting_network(recipe, mixture.classes, "scratch")
+        return load_weights(train.train(network, mixture, recipe, tmp_path / folder, report, None))
 
-    steps = []
     with pytest.raises(KeyboardInterrupt):
         run("broken", stop_at=3)
     resumed = run("broken")
     assert steps == [1, 2, 3, 3, 4]
     torch.testing.assert_close(resumed.state_dict(), run("unbroken").state_dict())
+    with pytest.raises(StationError, match="another run"):
+        run("broken", recipe=replace(TINY, seed=1))
 
 
 @given(st.integers(0, 2**32), st.floats(0.3, 2))
@@ -115,13 +124,6 @@ def test_boxes_and_hints_turn_with_the_picture(seed, scale):
     assert (hinted != shown).sum() <= 3 + 0.2 * shown.sum()
 
 
-def test_conv_sws_raises_what_stands_out_from_its_slice():
-    features = torch.zeros(1, 4, 8, 8)
-    features[..., 1, 1] = 5
-    salience = ConvSWS(4, 4).salience(features)[0, 0]
-    assert salience[1, 1] > 0.99 > 0.6 > salience[0, 0]
-
-
 def test_rounded_filters_lie_on_the_grid_and_keep_their_sums():
     torch.manual_seed(0)
     conv = torch.nn.Conv2d(16, 8, 3)
@@ -134,18 +136,69 @@ def test_rounded_filters_lie_on_the_grid_and_keep_their_sums():
 
 
 def test_ap_counts_misses_and_false_alarms():
-    truth = [(0, "moth", [0, 0, 10, 10], 1), (1, "moth", [0, 0, 10, 10], 1)]
-    false_alarm = (0, "moth", [50, 50, 60, 60], 2)
-    assert average_precisions(truth, truth, 2) == {"moth": 1}
-    assert average_precisions(truth, truth[:1], 2)["moth"] == pytest.approx(0.5, abs=0.01)
-    assert average_precisions(truth, [*truth, false_alarm], 2)["moth"] == pytest.approx(
-        2 / 3, abs=0.01
-    )
-    assert average_precisions(truth, [], 2) == {"moth": 0}
+    moth, alarm = Detection("moth", 0.5, (0, 0, 10, 10)), Detection("moth", 0.9, (50, 50, 60, 60))
+
+    def scored(*found):
+        accuracy = accuracy_of([Trial(None, [moth], boxes, boxes) for boxes in found])
+        return pytest.approx((accuracy.map50, accuracy.count_error), abs=0.01)
+
+    assert scored([moth], [moth]) == (1, 0)
+    assert scored([moth], []) == (0.5, 0.5)
+    assert scored([alarm, moth], [moth]) == (2 / 3, 0.5)
+    assert scored([], []) == (0, 1)
 
 
-def test_a_bad_label_is_named_by_file_and_line(tmp_path):
-    (labels := tmp_path / "labels" / "train").mkdir(parents=True)
-    (labels / "a.txt").write_text("\ufeff0 .5 .5 .2 .2\r\n\r\n0 .5 oops\r\n")
-    with pytest.raises(StationError, match=r"a\.txt, line 3"):
-        read_truth(tmp_path / "images" / "train" / "a.jpg", 100, 100)
+def test_transfer_keeps_known_classes_and_a_frozen_backbone(drawn, tmp_path):
+    shipped = load_weights("pests")
+    network = train.starting_network(Recipe(), ["weevil", "other_insect"], "pests")
+    known = shipped.heads[0].classes.weight[shipped.classes.index("other_insect")]
+    torch.testing.assert_close(network.heads[0].classes.weight[1], known)
+
+    recipe = replace(TINY, frozen_epochs=TINY.epochs, freeze_early_layers=False)
+    mixture = load_mixture([sound_dataset(drawn)], [], recipe)
+    tuned = load_weights(runs.run(recipe, "pests", mixture, [], tmp_path))
+    torch.testing.assert_close(tuned.backbone.state_dict(), shipped.backbone.state_dict())
+    assert not torch.equal(tuned.heads[0].sides.weight, shipped.heads[0].sides.weight)
+
+
+def test_with_patience_a_run_stops_early_and_keeps_its_best(drawn, tmp_path):
+    recipe = replace(PRESETS["pest-paper"], input_px=64, crop_px=64, batch=3, patience=2)
+    mixture = load_mixture([sound_dataset(drawn)], [], recipe)
+    scores, seen = iter([0.1, 0.5, 0.4, 0.5]), []
+
+    def validate(network):
+        seen.append(copy.deepcopy(network.state_dict()))
+        return next(scores)
+
+    network = train.starting_network(recipe, mixture.classes, "scratch")
+    weights = train.train(network, mixture, recipe, tmp_path, lambda *_: None, validate)
+    assert len(seen) == 4
+    torch.testing.assert_close(load_weights(weights).state_dict(), seen[1])
+
+
+def test_ablation_trains_the_base_and_the_full_network(drawn, tmp_path):
+    options = ["--ends-only", "--repeats", 2, "--epochs", 0.1, "--batch", 2, "--no-teacher"]
+    result = cli("model", "ablate", drawn, "--out", tmp_path, *options)
+    assert [line.split()[:2] for line in result.stdout.splitlines()[-2:]] == [
+        ["fast", "scratch"],
+        ["fast+R+M+S", "imagenet"],
+    ], result.stderr
+    assert len(list(tmp_path.glob("*/weights.safetensors"))) == 4
+
+
+def test_a_verdict_has_students_interval_and_pairs_its_runs():
+    found = verdict([0.52, 0.63, 0.74], base=[0.5, 0.6, 0.7])
+    assert (found.mean, found.gain) == pytest.approx((0.63, 0.03))
+    assert found.margin == pytest.approx(4.303 * 0.11 / 3**0.5, abs=1e-3)
+    assert found.p_value == pytest.approx(0.035, abs=1e-3)
+
+
+def test_the_report_shows_mistakes_and_keeps_names_as_text(drawn, tmp_path):
+    detector = Detector(load_bundle("pests"))
+    first, *rest = try_model(detector, sound_dataset(drawn), "val")
+    wrong = replace(first, truth=[Detection("<b>grub", 1, (0, 0, 20, 20))])
+    page = html_report(detector.manifest, {"drawn": [wrong, *rest]}, load_weights("pests"))
+    assert "Misses (1)" in page
+    assert "False alarms (1)" in page
+    assert "&lt;b&gt;grub" in page
+    assert page.count('<img class="heat"') == 6

@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from .detection import Detection
+
 Floats = NDArray[np.float32]
 
 
@@ -61,3 +63,20 @@ def overlaps(a: Floats, b: Floats) -> Floats:
     """Intersection over union, laid out as `shared_areas` is."""
     shared = shared_areas(a, b)
     return np.asarray(shared / (areas(a)[:, None] + areas(b) - shared + 1e-6))
+
+
+def box_array(detections: list[Detection]) -> Floats:
+    return np.array([detection.box for detection in detections], np.float32).reshape(-1, 4)
+
+
+def pair_up(a: Floats, b: Floats, least_overlap: float) -> dict[int, int]:
+    """Rows of `a` to rows of `b`, one to one, the best fits first."""
+    fit = overlaps(a, b)
+    rows, columns = np.nonzero(fit >= least_overlap)
+    pairs: dict[int, int] = {}
+    taken = set()
+    for n in np.argsort(-fit[rows, columns], kind="stable"):
+        if rows[n] not in pairs and columns[n] not in taken:
+            pairs[int(rows[n])] = int(columns[n])
+            taken.add(columns[n])
+    return pairs

@@ -54,6 +54,7 @@ class Manifest(Card):
     format: Literal[1] = 1
     name: str
     classes: list[str] = Field(min_length=1)
+    input_px: int = Field(ge=32, le=864, description="The longer side of a whole photo's view.")
     thresholds: Thresholds
     sha256: str
     accuracy: dict[str, Accuracy] = {}
@@ -64,9 +65,8 @@ class Bundle:
     manifest: Manifest
     onnx: bytes
 
-    def with_accuracy(self, more: dict[str, Accuracy]) -> "Bundle":
-        accuracy = self.manifest.accuracy | more
-        return Bundle(self.manifest.model_copy(update={"accuracy": accuracy}), self.onnx)
+    def amended(self, **fields: object) -> "Bundle":
+        return Bundle(self.manifest.model_copy(update=fields), self.onnx)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -57,7 +57,7 @@ class Detector:
             best = cells[np.argsort(-cells.found, kind="stable")[:MOST_CELLS_A_TILE]]
             return best.without_repeats(thresholds.overlap)
 
-        views = tiles.cut(photo.picture)
+        views = tiles.cut(photo.picture, self.manifest.input_px)
         if len(views) == 1:
             return look(views[0])
         by_scale: dict[int, list[Candidates]] = {}

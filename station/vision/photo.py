@@ -1,12 +1,15 @@
 """Reads photos as people bring them, upright and no larger than they are needed."""
 
+import struct
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.Image import Transpose
 
 from station.errors import StationError
 
@@ -17,9 +20,19 @@ MAX_PIXELS = 120_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP")
 # HEIC is listed so that such a file in a folder is refused by name rather than passed over.
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif"}
-QUARTER_TURNS = {5, 6, 7, 8}
+UPRIGHT = {
+    2: Transpose.FLIP_LEFT_RIGHT,
+    3: Transpose.ROTATE_180,
+    4: Transpose.FLIP_TOP_BOTTOM,
+    5: Transpose.TRANSPOSE,
+    6: Transpose.ROTATE_270,
+    7: Transpose.TRANSVERSE,
+    8: Transpose.ROTATE_90,
+}
+QUARTER_TURNS = {UPRIGHT[orientation] for orientation in (5, 6, 7, 8)}
 
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS takes its place, with a message of our own.
+warnings.filterwarnings("ignore", module="PIL")  # About metadata, which is of no concern here.
 
 
 @dataclass(frozen=True)
@@ -55,15 +68,17 @@ def read_photo(path: Path, enough_px: int | None = None) -> Photo:
             if enough_px:
                 share = enough_px / max(width, height)
                 image.draft("RGB", (max(1, int(width * share)), max(1, int(height * share))))
-            if image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS:
+            image.load()  # Pillow turns a TIFF upright here, and drops its tag.
+            turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+            if turn in QUARTER_TURNS:
                 width, height = height, width
-            ImageOps.exif_transpose(image, in_place=True)
-            return Photo(_as_bgr(image), width, height)
+            # ImageOps.exif_transpose would also rewrite the other tags, and fail on damaged ones.
+            return Photo(_as_bgr(image if turn is None else image.transpose(turn)), width, height)
     except UnidentifiedImageError:
         raise StationError(
             f"{path}: not a JPEG, PNG, WebP, TIFF or BMP photo (save HEIC as JPEG first)."
         ) from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, TypeError, struct.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise StationError(f"{path}: cannot be read: {reason}.") from None
 

@@ -13,8 +13,8 @@ import numpy as np
 from .boxes import Candidates, areas, shared_areas
 from .photo import Picture, resized
 
-OVERVIEW_PX = 320
-CLOSE_UP_PX = 512
+# Two scales closer than this would see much the same.
+LEAST_STEP = 1.6
 MIDDLE_PX = 768
 # Half of the 12 MP camera's width, which libjpeg decodes to directly.
 FINEST_PX = 2028
@@ -59,15 +59,14 @@ class Tile:
         return seen.with_boxes(boxes * stretch)[kept]
 
 
-def scales(longer_side_px: int) -> list[int]:
+def scales(longer_side_px: int, overview_px: int) -> list[int]:
     """The longer side at each scale, finest first."""
-    if longer_side_px <= CLOSE_UP_PX:
-        return [OVERVIEW_PX]
-    if longer_side_px <= 1.5 * MIDDLE_PX:
-        return [longer_side_px, OVERVIEW_PX]
     # A side that is nearly right is not worth blurring by a resize.
     finest = longer_side_px if longer_side_px <= 1.05 * FINEST_PX else FINEST_PX
-    return [finest, MIDDLE_PX, OVERVIEW_PX]
+    if finest <= LEAST_STEP * overview_px:
+        return [overview_px]
+    has_room = LEAST_STEP * overview_px < MIDDLE_PX < finest / LEAST_STEP
+    return [finest, MIDDLE_PX, overview_px] if has_room else [finest, overview_px]
 
 
 def _spans(side: int) -> list[Span]:
@@ -77,9 +76,9 @@ def _spans(side: int) -> list[Span]:
     return [Span(start, start + length, side) for start in starts]
 
 
-def cut(picture: Picture) -> list[Tile]:
+def cut(picture: Picture, overview_px: int) -> list[Tile]:
     tiles = []
-    for scale_px in scales(max(picture.shape[:2])):
+    for scale_px in scales(max(picture.shape[:2]), overview_px):
         picture = resized(picture, scale_px)
         for down, across in itertools.product(*map(_spans, picture.shape[:2])):
             window = picture[down.start : down.stop, across.start : across.stop]
