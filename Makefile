@@ -17,7 +17,7 @@ help: ## List these commands
 
 demo: .venv/.station ## Run a simulated station from dusk. PHOTOS=dir puts real photos under its camera
 	$(call need,cc:build-essential)
-	@rm -rf build/demo
+	@mkdir -p build/demo && flock --nonblock build/demo/lock rm -rf build/demo || true
 	@exec $(BIN)/station sim --data-dir build/demo --id demo --port $(PORT) --speed 120 --show-login \
 	    $(if $(PHOTOS),--photos "$(PHOTOS)")
 
@@ -46,6 +46,7 @@ lock: $(BIN)/python ## Pin every dependency in requirements.lock
 	    --no-header pyproject.toml --output-file requirements.lock
 
 $(BIN)/python:
+	$(PYTHON) -c 'import ensurepip' || $(SUDO) sh -c 'apt-get update && apt-get install -y python3-venv'
 	$(PYTHON) -m venv .venv
 
 .venv/.station: pyproject.toml requirements.lock | $(BIN)/python

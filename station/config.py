@@ -3,6 +3,7 @@
 import ipaddress
 import socket
 import tomllib
+from contextlib import suppress
 from datetime import time
 from pathlib import Path
 from typing import Literal, Self
@@ -110,6 +111,8 @@ def _read(path: Path) -> tuple[Settings, bytes]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise StationError(f"{path} is past the limit of {MAX_BYTES // 1024} KB.")
+        if not content.strip():  # What a power cut or a full card leaves of an edit.
+            raise StationError(f"{path} is empty. For the defaults, write `format = 1` in it.")
         return Settings.model_validate(tomllib.loads(content.decode("utf-8-sig"))), content
     except OSError as error:
         raise StationError(f"{path} cannot be read: {error.strerror}.") from None
@@ -126,12 +129,12 @@ class SettingsFile:
 
     def __init__(self, folder: Path) -> None:
         self._path, self._last_good = folder / SETTINGS_FILE, folder / LAST_GOOD_FILE
-        if not self._path.exists():
-            write_atomically(self._path, template().encode(), PRIVATE)
         try:
             self.current, self._kept = _read(self._last_good)
         except StationError:
             self.current, self._kept = Settings(), b""
+        if not self._path.exists():
+            write_atomically(self._path, self._kept or template().encode(), PRIVATE)
         self.mistake: str | None = None
         self.reload()
 
@@ -143,5 +146,6 @@ class SettingsFile:
             return
         self.mistake = None
         if content != self._kept:
-            write_atomically(self._last_good, content, PRIVATE)
-            self._kept = content
+            with suppress(OSError):  # The store reports a full disk, and this is tried again.
+                write_atomically(self._last_good, content, PRIVATE)
+                self._kept = content

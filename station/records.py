@@ -27,6 +27,7 @@ class CaptureRecord(Record):
     id: str
     command: str | None
     has_photo: bool
+    mid_batch: bool
     problem: str | None = None
     model: str | None = None
     model_sha256: str | None = None

@@ -141,15 +141,16 @@ class Store:
         return next(iter(self._captures("state = 'waiting' ORDER BY number LIMIT 1")), None)
 
     def last_counted(self) -> CaptureRecord | None:
-        return next(iter(self._captures("state = 'counted' ORDER BY number DESC LIMIT 1")), None)
+        condition = "state = 'counted' AND NOT json_extract(record, '$.mid_batch')"
+        return next(iter(self._captures(f"{condition} ORDER BY number DESC LIMIT 1")), None)
 
     # Commands, kept so that a repeated id is known after a restart too.
 
     def add_command(self, answer: Answer, time: str, source: str, command: str) -> None:
         with self._transaction() as db:
             row = (answer.id, time, source, command, answer.status, answer.model_dump_json())
-            db.execute("INSERT INTO commands VALUES (?, ?, ?, ?, ?, ?)", row)
-            self._post("cmd/result", answer.model_dump_json(exclude_defaults=True))
+            db.execute("INSERT OR IGNORE INTO commands VALUES (?, ?, ?, ?, ?, ?)", row)
+            self._post("cmd/result", answer.as_json())
 
     def end_command(self, answer: Answer) -> None:
         """Only the first ending counts."""
@@ -158,7 +159,7 @@ class Store:
                 "UPDATE commands SET status = ?, answer = ? WHERE id = ? AND status = 'accepted'"
             )
             if db.execute(query, (answer.status, answer.model_dump_json(), answer.id)).rowcount:
-                self._post("cmd/result", answer.model_dump_json(exclude_defaults=True))
+                self._post("cmd/result", answer.as_json())
 
     def answer(self, command_id: str) -> Answer | None:
         found = self._column("SELECT answer FROM commands WHERE id = ?", command_id)

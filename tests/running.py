@@ -4,11 +4,13 @@ import getpass
 import json
 import os
 import re
+import resource
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import requests
@@ -57,7 +59,11 @@ class Station:
         self.start("sim", "--port", 0, "--id", "s1", "--speed", speed, "--start", start, *options)
 
     def start(self, *arguments, **environment):
-        seen = len(self.log)
+        self.launch(*arguments, **environment)
+        self.connect()
+
+    def launch(self, *arguments, **environment):
+        self._seen = len(self.log)
         with self._log.open("a") as log:
             self.process = subprocess.Popen(
                 [self.program, *map(str, arguments), "--data-dir", self.folder],
@@ -67,9 +73,10 @@ class Station:
                 env=os.environ | environment,
             )
 
+    def connect(self):
         def address():
             assert self.process.poll() is None, self.log
-            return re.search(r"Open (http://\S+/)", self.log[seen:])
+            return re.search(r"Open (http://\S+/)", self.log[self._seen :])
 
         self.url = eventually(address)[1]
         self.token = (self.folder / "token").read_text()
@@ -82,6 +89,13 @@ class Station:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    @contextmanager
+    def full_disk(self):
+        """No file may be written past 16 KB, which the log is short of and the store beyond."""
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (16_384, resource.RLIM_INFINITY))
+        yield
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
 
     def processes(self):
         """Its own folder in /proc, and its children's."""

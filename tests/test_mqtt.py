@@ -111,6 +111,27 @@ def test_tls_needs_a_trusted_certificate_and_a_refused_topic_blocks_no_other(
     station.sim("--mqtt", url, start=NOON, speed=1)
     station.command(action="capture")
     eventually(lambda: broker.heard("captures"))
-    assert "refuses stations/s1/events" in station.status()["faults"]["uplink"]
+    assert "refuses stations/s1/events" in station.status()["faults"]["outbox"]
     assert "p@ss" not in station.log
     assert "p%40ss" not in station.log
+
+
+def test_a_capture_too_large_for_the_broker_blocks_nothing(station, broker, belt_photo):
+    broker.close()
+    broker.start("allow_anonymous true\nmax_packet_size 1100")
+    station.sim("--mqtt", broker.url, "--photos", belt_photo.parent, start=NOON, speed=1)
+    wait_online(broker)
+    assert broker.command(id="c", action="capture")[-1]["status"] == "done"
+    assert "1100 bytes" in station.status()["faults"]["outbox"]
+
+
+def test_a_full_disk_does_not_make_it_repeat_itself(station, broker):
+    broker.close()
+    station.sim("--mqtt", broker.url, start=NOON, speed=1)
+    with station.full_disk():
+        broker.start()
+        eventually(lambda: broker.heard("events"))
+        station.weather(rain=True)
+        eventually(lambda: broker.heard("status")[-1]["rain_sleep"])
+        assert len(broker.heard("events")) == 1
+    eventually(lambda: broker.heard("telemetry"))

@@ -78,7 +78,7 @@ def test_a_dead_light_sensor_falls_back_to_the_clock(firmware):
     night = Night(firmware, start_time="21:15")
     night.dead_sensors = {"lux"}
     night.run_until(Phase.PREHEAT)
-    assert f"{night.now.local:%H:%M}" == "21:15"
+    assert f"{night.now.local:%H:%M}" == "21:18"
     assert night.state.sensors.lux is None
 
 
@@ -218,9 +218,10 @@ def test_the_service_switch_beats_everything_and_no_motor_restarts_after_it(manu
     assert manual.outputs_on() == {"rain_flap"}
 
 
-def test_a_command_that_the_mcu_never_confirms_fails_and_does_not_happen_later(manual):
+@pytest.mark.parametrize("command", [switch("conveyor"), switch("rain_flap", False), Trap(on=True)])
+def test_a_command_that_the_mcu_never_confirms_fails_and_does_not_happen_later(manual, command):
     manual.cable_in = False
-    manual.handle(switch("conveyor"))
+    manual.handle(command)
     manual.run(minutes=1)
     assert manual.answers[-1].status == "failed"
     manual.cable_in = True
@@ -234,3 +235,28 @@ def test_a_photo_asked_for_while_the_belt_runs_waits_until_it_stands(night):
     night.run(minutes=1)
     assert [insects > 0 for _, insects, _ in night.photos] == [True, False]
     assert "conveyor" not in night.photos[1][2]
+
+
+def test_of_two_commands_in_one_breath_the_later_wins(manual):
+    manual.handle(switch("lamp", on=False))
+    assert manual.command(switch("lamp")).status == "done"
+    assert "lamp" in manual.outputs_on()
+
+
+def test_a_flickering_rain_plate_does_not_keep_a_batch_from_its_photo(night):
+    night.run_until(Phase.DRY)
+    for _ in range(3):
+        night.run(minutes=4)
+        night.weather(dew=True)
+        night.weather(dew=False)
+    night.run(minutes=1)
+    assert len(night.photos) == 1
+
+
+def test_one_lost_light_reading_does_not_end_the_night(firmware):
+    night = Night(firmware, start=EVENING.replace(hour=12))
+    night.weather(lux=0)
+    night.run_until(Phase.LURE)
+    night.dead_sensors = {"lux"}
+    night.run(minutes=1)
+    assert night.state.cycle.phase is Phase.LURE

@@ -11,6 +11,10 @@ import requests
 from PIL import Image
 from running import cli, eventually
 
+from station.app.controller import UNFINISHED_KEY
+from station.core.state import Phase
+from station.store import Store
+
 NOON = "2027-06-01T12:00:00+08:00"
 
 
@@ -131,7 +135,7 @@ def test_a_photo_taken_without_a_detector_is_counted_later(station, belt_photo):
     assert "counted later" in station.command(action="capture")["reason"]
     assert "No model 'missing'" in station.status()["faults"]["detector"]
     station.stop()
-    station.configure("")
+    station.configure("format = 1")
     station.sim(start=NOON, speed=1)
     assert eventually(station.captures)[0]["counts"]
 
@@ -200,3 +204,36 @@ def test_a_start_that_cannot_work_is_one_line(station, tmp_path):
             result = cli("sim", "--data-dir", tmp_path / "other", *options)
             assert (result.returncode, len(result.stderr.splitlines())) == (1, 1), result.stderr
             assert words in result.stderr
+
+
+def test_a_photo_of_a_half_cleared_belt_adds_nothing_to_the_night(station, belt_photo):
+    store = Store(station.folder, reporting=False)
+    store.remember(UNFINISHED_KEY, Phase.CLEAR)
+    store.close()
+    station.sim("--photos", belt_photo.parent, start=NOON, speed=1)
+    station.command(action="capture")
+    [capture] = station.captures()
+    assert capture["counts"]
+    assert (capture["mid_batch"], capture["new_counts"]) == (True, {})
+
+
+def test_on_a_full_disk_the_lamp_still_goes_out_and_the_answer_follows(station):
+    station.sim(start=NOON, speed=1)
+    station.command(action="set_mode", mode="manual")
+    station.command(action="actuator", name="lamp", on=True)
+    with station.full_disk():
+        assert station.request("POST", "commands", json={"action": "capture"}).status_code == 503
+        off = {"id": "off", "action": "actuator", "name": "lamp", "on": False}
+        assert station.request("POST", "commands", json=off).json()["status"] == "accepted"
+        eventually(lambda: "lamp" not in station.on())
+        assert "disk" in station.status()["faults"]
+    eventually(lambda: station.request("GET", "commands/off").json().get("status") == "done")
+
+
+def test_a_station_whose_port_is_taken_runs_and_listens_when_it_is_free(station, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        station.configure(f'[mcu]\nport = "{tmp_path}/x"\n[web]\nport = {taken.getsockname()[1]}')
+        station.launch("run")
+        eventually(lambda: "already in use" in station.log)
+    station.connect()
+    assert "web" not in station.status()["faults"]

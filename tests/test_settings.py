@@ -38,6 +38,7 @@ def test_a_file_as_notepad_saves_it_is_understood(tmp_path, spelled):
         ('[station]\nid = "a/#"', ["station.id = 'a/#'"]),
         ('[mqtt]\nurl = "mqtt://me:secret@broker.example"', ["mqtts://", "allow_plain"]),
         ('[mqtt]\nurl = "http://me:secret@broker.example"', ["mqtts://"]),
+        ("", ["is empty"]),
         ("format = 2", ["format = 2"]),
         ("[trap\n", ["line 1"]),
         ("[trap]".encode("utf-16"), ["UTF-8"]),

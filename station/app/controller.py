@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from functools import partial
 from typing import Any
 
 from station.clock import Clock
@@ -54,14 +55,12 @@ class Controller:
                 case TakePhoto():
                     self.photos_wanted.put(effect)
                 case Answer(status="done" | "failed"):
-                    with self._journal.surviving_the_disk():
-                        self._store.end_command(effect)
+                    self._journal.end_command(effect)
         self._tell_changes(before, state)
 
     def _tell_changes(self, before: State, state: State) -> None:
         if (batch := unfinished(state.cycle)) != unfinished(before.cycle):
-            with self._journal.surviving_the_disk():
-                self._store.remember(UNFINISHED_KEY, batch)
+            self._journal.write_when_possible(partial(self._store.remember, UNFINISHED_KEY, batch))
         was = _headlines(before)
         for kind, value in _headlines(state).items():
             if value != was[kind]:

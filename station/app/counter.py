@@ -73,6 +73,9 @@ class Counter:
             return capture.model_copy(update={"problem": str(error)})
         self._journal.fault("photo", None)
         detections, before = count.finding.detections, self._store.last_counted()
+        new = (
+            [] if capture.mid_batch else newcomers(detections, (before and before.detections) or [])
+        )
         return capture.model_copy(
             update={
                 "model": count.model,
@@ -81,7 +84,7 @@ class Counter:
                 "height": count.finding.height,
                 "detections": detections,
                 "counts": tally(detections),
-                "new_counts": tally(newcomers(detections, (before and before.detections) or [])),
+                "new_counts": tally(new),
             }
         )
 
@@ -95,4 +98,4 @@ class Counter:
         if capture.command:
             status: Literal["done", "failed"] = "failed" if problem else "done"
             answer = Answer(id=capture.command, status=status, reason=problem, capture=capture.id)
-            self._store.end_command(answer)
+            self._journal.end_command(answer)

@@ -3,13 +3,16 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from station.clock import Clock
+from station.core.commands import Answer
 from station.records import EventRecord, Record
 from station.store import Store, StoreError
 
@@ -18,6 +21,7 @@ log = logging.getLogger("station")
 KERNEL_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 # A nearly full disk takes one small write and refuses the next.
 DISK_QUIET_S = 60
+MOST_UNWRITTEN = 10_000
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
 
@@ -30,6 +34,7 @@ class Journal:
         self._faults: dict[str, str] = {}
         self._lock = threading.RLock()
         self._disk_failed_s = 0.0
+        self._unwritten: deque[Callable[[], None]] = deque(maxlen=MOST_UNWRITTEN)
 
     def stamp(self, record: type[AnyRecord], **fields: Any) -> AnyRecord:  # noqa: ANN401
         now = self._clock.now()
@@ -75,7 +80,23 @@ class Journal:
         except StoreError as error:
             self.fault("disk", str(error))
 
+    def write_when_possible(self, write: Callable[[], None]) -> None:
+        """For what must not be lost: it waits in memory, in order, while the disk fails."""
+        with self._lock:
+            self._unwritten.append(write)
+        self._catch_up()
+
+    def end_command(self, answer: Answer) -> None:
+        self.write_when_possible(partial(self._store.end_command, answer))
+
+    def _catch_up(self) -> None:
+        with self._lock, self.surviving_the_disk():
+            while self._unwritten:
+                self._unwritten[0]()
+                self._unwritten.popleft()
+
     def review_disk(self) -> None:
+        self._catch_up()
         if time.monotonic() - self._disk_failed_s > DISK_QUIET_S:
             self.fault("disk", None)
 

@@ -1,6 +1,7 @@
 """Takes the photos that the core asks for, and puts them on disk."""
 
 from contextlib import suppress
+from functools import partial
 from uuid import uuid4
 
 from station.camera import Camera
@@ -33,8 +34,7 @@ class Photographer:
         except StationError as error:
             self._journal.fault("camera", str(error))
         while wanted := self._controller.photos_wanted.get():
-            with self._journal.surviving_the_disk():
-                self._take(wanted)
+            self._take(wanted)
             self._controller.handle(ShotEnded(wanted.number))
 
     def stop(self) -> None:
@@ -49,7 +49,11 @@ class Photographer:
 
     def _take(self, wanted: TakePhoto) -> None:
         capture = self._journal.stamp(
-            CaptureRecord, id=str(uuid4()), command=wanted.command_id, has_photo=True
+            CaptureRecord,
+            id=str(uuid4()),
+            command=wanted.command_id,
+            has_photo=True,
+            mid_batch=wanted.mid_batch,
         )
         try:
             jpeg = self._shoot()
@@ -58,5 +62,5 @@ class Photographer:
         except StationError as error:
             self._journal.fault("disk" if isinstance(error, StoreError) else "camera", str(error))
             capture = capture.model_copy(update={"has_photo": False, "problem": str(error)})
-            self._store.add_capture(capture, None)
+            self._journal.write_when_possible(partial(self._store.add_capture, capture, None))
         self._counter.announce(capture)

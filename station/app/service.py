@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from fastapi import APIRouter
+from fastapi import APIRouter, FastAPI
 
 from station.camera import Camera
 from station.clock import Clock
@@ -27,6 +27,7 @@ from .commands import CommandDesk
 from .controller import Controller
 from .counter import Counter
 from .folder import token_of
+from .housekeeping import Housekeeping
 from .inference import detector_process
 from .journal import Journal
 from .photographer import Photographer
@@ -35,7 +36,6 @@ from .polling import poll_mcu
 log = logging.getLogger("station")
 
 HOUSEKEEPING_S = 1
-TELEMETRY_S = 300
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,10 @@ def serve(
         stack.callback(store.close)
         journal = Journal(store, clock, settings.station.id, simulated=hardware.simulated)
         controller = Controller(settings.trap, store, journal, clock)
-        desk = CommandDesk(controller, store, clock)
+        desk = CommandDesk(controller, store, journal, clock)
         api = build_api(token, controller.status, desk.submit, store, hardware.routes)
-        web = WebServer(api, settings.web)
-        journal.fault("settings", file.mistake)
+        # A simulator is of no use without its page. A trap in a field is.
+        web = WebServer(api, settings.web) if hardware.simulated else None
 
         for loop in hardware.loops:
             threads.loop(stack, loop)
@@ -105,13 +105,16 @@ def serve(
         try:
             polled.wait(5)  # So that nobody's first look finds a station that knows nothing yet.
             if settings.mqtt.url:
-                trouble = partial(journal.fault, "uplink")
-                uplink = MqttUplink(settings, store, controller.status, desk.submit, trouble)
+                uplink = MqttUplink(settings, store, controller.status, desk.submit, journal.fault)
                 threads.loop(stack, uplink.run)
-            threads.start(stack, web.run, web.stop)
-            login = f"#token={token}" if show_login else ""
-            print(f"Station {settings.station.id} is running. Open {web.url}{login}", flush=True)
-            _keep_house(file, controller, store, journal, clock, threads.failed)
+            house, serving = Housekeeping(file, controller, store, journal, clock), False
+            while not threads.failed.is_set():
+                house.round()
+                if not serving and (web := web or _try_to_listen(api, settings, journal)):
+                    threads.start(stack, web.run, web.stop)
+                    serving, url = True, web.url + (f"#token={token}" if show_login else "")
+                    print(f"Station {settings.station.id} is running. Open {url}", flush=True)
+                time.sleep(HOUSEKEEPING_S)
         except KeyboardInterrupt:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -119,34 +122,11 @@ def serve(
     raise StationError("The station has stopped after a failure, with every output off.")
 
 
-def _keep_house(
-    file: SettingsFile,
-    controller: Controller,
-    store: Store,
-    journal: Journal,
-    clock: Clock,
-    failed: threading.Event,
-) -> None:
-    """Applies edits of the settings file, and records telemetry."""
-    started_with, telemetry_due_s = file.current, 0.0
-    while not failed.is_set():
-        try:
-            file.reload()
-        except OSError as error:
-            journal.fault("disk", f"The settings cannot be backed up: {error.strerror}.")
-        if file.current.trap != controller.state.settings:
-            controller.handle(file.current.trap)
-            log.info("The new [trap] settings apply.")
-        journal.fault("settings", file.mistake or _needs_restart(started_with, file.current))
-
-        if (now_s := clock.now().trap_s) >= telemetry_due_s:
-            telemetry_due_s = now_s + TELEMETRY_S
-            with journal.surviving_the_disk():
-                store.add_telemetry(controller.telemetry())
-        journal.review_disk()
-        time.sleep(HOUSEKEEPING_S)
-
-
-def _needs_restart(running: Settings, saved: Settings) -> str | None:
-    changed = [name for name, value in saved if name != "trap" and value != getattr(running, name)]
-    return f"The new [{', '.join(changed)}] settings apply after a restart." if changed else None
+def _try_to_listen(api: FastAPI, settings: Settings, journal: Journal) -> WebServer | None:
+    try:
+        web = WebServer(api, settings.web)
+    except StationError as error:
+        journal.fault("web", str(error))
+        return None
+    journal.fault("web", None)
+    return web

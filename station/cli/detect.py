@@ -57,6 +57,8 @@ def detect(
     for given in photos:
         try:
             paths += photos_in(given) if given.is_dir() else [given]
+        except OSError as error:
+            complain(StationError(f"{given}: cannot be read: {error.strerror}."))
         except StationError as error:
             complain(error)
     # A drawing never replaces a photo that was given, or another drawing of this run.

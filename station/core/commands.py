@@ -1,7 +1,7 @@
 """What an operator can ask for, and the answers."""
 
 from enum import StrEnum, auto
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 from uuid import uuid4
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
@@ -64,3 +64,13 @@ class Answer(BaseModel):
     reason: str | None = None
     capture: str | None = None
     repeated: bool = False
+
+    def as_json(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
+
+class Receipt(NamedTuple):
+    """A command's first answer. Only a recorded one is on its way to the uplink."""
+
+    kind: Literal["recorded", "repeated", "malformed", "too_large", "unrecordable"]
+    answer: Answer

@@ -50,7 +50,9 @@ def unfinished(cycle: Cycle) -> Phase | None:
     return cycle.resume if cycle.phase in (Phase.IDLE, Phase.PREHEAT) else cycle.phase
 
 
-def stop(cycle: Cycle) -> Cycle:
+def stop(cycle: Cycle, now_s: float) -> Cycle:
+    if cycle.confirmed and cycle.phase in (Phase.KILL, Phase.DRY):
+        cycle = replace(cycle, earlier_s=cycle.earlier_s + now_s - cycle.since_s)
     return replace(cycle, phase=Phase.IDLE, resume=unfinished(cycle))
 
 
@@ -79,12 +81,14 @@ def advance(
         case Phase.PREHEAT if _is_hot(sensors, settings):
             return enter(replace(cycle, resume=None), cycle.resume or stage.then, now_s)
         case Phase.PREHEAT if elapsed_s >= 60 * settings.preheat_minutes:
-            return replace(stop(cycle), preheat_failed=True)
+            return replace(stop(cycle, now_s), preheat_failed=True)
         case Phase.LURE:
             return _lure(cycle, luring, settings, now_s)
 
-    if not (cycle.confirmed and stage.seconds and elapsed_s >= stage.seconds(settings)):
+    spent_s = cycle.earlier_s + elapsed_s
+    if not (cycle.confirmed and stage.seconds and spent_s >= stage.seconds(settings)):
         return cycle
+    cycle = replace(cycle, earlier_s=0)
     if cycle.phase is Phase.DROP_TO_DRYER:
         cycle = replace(cycle, caught=False)
     if cycle.phase is Phase.CLEAR and not luring and not cycle.caught:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from . import shots
 from .commands import Answer, Capture, Command, Mode, SetActuator, SetMode, Trap
 from .holds import hold, lockout, rain_reason
-from .machine import NEVER_IN_RAIN, Actuator
+from .machine import NEVER_IN_RAIN, SAFE_STATE, Actuator
 from .outputs import mcu_has_order
 from .state import Awaited, Effect, Manual, Now, State
 
@@ -14,9 +14,19 @@ FOLLOW_WITHIN_S = 5
 SHORTEST_MANUAL_S = 60
 
 
+def only_switches_off(command: Command) -> bool:
+    """Whether it is a step towards the safe state."""
+    match command:
+        case SetActuator():
+            return command.on == (command.name in SAFE_STATE)
+        case Trap():
+            return not command.on
+    return isinstance(command, SetMode) and command.mode is Mode.MANUAL
+
+
 def _actuator_refusal(state: State, command: SetActuator) -> str | None:
-    if command.on == (command.name is Actuator.RAIN_FLAP):
-        return None  # A step towards the safe state is always allowed.
+    if only_switches_off(command):
+        return None
     if command.name is Actuator.RAIN_FLAP:
         return lockout(state) or rain_reason(state, "the rain flap stays open")
     if command.name in NEVER_IN_RAIN:
@@ -66,8 +76,29 @@ def obey(state: State, command: Command, now: Now) -> tuple[State, list[Effect]]
             manual = replace(
                 manual, forced_on=manual.forced_on - {name}, forced_off=manual.forced_off | {name}
             )
-    awaited = (*state.awaited, Awaited(command, now.real_s))
-    return replace(state, manual=manual, awaited=awaited), [accepted]
+    undone = [a for a in state.awaited if _undoes(command, a.command)]
+    awaited = (*(a for a in state.awaited if a not in undone), Awaited(command, now.real_s))
+    reason = "A later command took its place."
+    failed = [Answer(id=a.command.id, status="failed", reason=reason) for a in undone]
+    return replace(state, manual=manual, awaited=awaited), [accepted, *failed]
+
+
+def _undoes(later: Trap | SetActuator, earlier: Trap | SetActuator) -> bool:
+    if isinstance(later, Trap):
+        return isinstance(earlier, Trap) and earlier.on != later.on
+    return (
+        isinstance(earlier, SetActuator) and earlier.name == later.name and earlier.on != later.on
+    )
+
+
+def _withdrawn(manual: Manual, command: Trap | SetActuator) -> Manual:
+    """A command that has failed must not switch anything on later."""
+    if only_switches_off(command):
+        return manual
+    if isinstance(command, Trap):
+        return replace(manual, trapping=False)
+    name = {command.name}
+    return replace(manual, forced_on=manual.forced_on - name, forced_off=manual.forced_off - name)
 
 
 def review_manual(state: State, now: Now) -> Manual | None:
@@ -107,11 +138,8 @@ def follow_up(state: State, now: Now, *, just_read: bool) -> tuple[State, list[E
         else:
             waiting.append(awaited)
             continue
-        command_id = awaited.command.id
-        answers.append(Answer(id=command_id, status="failed" if reason else "done", reason=reason))
         command = awaited.command
-        if reason and state.manual and isinstance(command, SetActuator):
-            # A command that has failed must not take effect later.
-            manual = replace(state.manual, forced_on=state.manual.forced_on - {command.name})
-            state = replace(state, manual=manual)
+        answers.append(Answer(id=command.id, status="failed" if reason else "done", reason=reason))
+        if reason and state.manual:
+            state = replace(state, manual=_withdrawn(state.manual, command))
     return replace(state, awaited=tuple(waiting)), answers

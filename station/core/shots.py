@@ -51,5 +51,6 @@ def serve(state: State, now: Now) -> tuple[State, list[Effect]]:
         return replace(state, shots=rest), []  # Interrupted: the cycle asks again when it resumes.
     if mcu_has_order(state) or waited_s >= LIGHT_WAIT_S:
         exposing = (replace(shot, exposing=True), *rest)
-        return replace(state, shots=exposing), [TakePhoto(shot.number, shot.command_id)]
+        mid_batch = state.cycle.resume in BELT_IN_MOTION
+        return replace(state, shots=exposing), [TakePhoto(shot.number, shot.command_id, mid_batch)]
     return state, []

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
 
-from .commands import Answer, Command, Mode
+from .commands import Answer, Command, Mode, SetActuator, Trap
 from .machine import Actuator, Readings, Sensors
 from .settings import TrapSettings
 
@@ -58,6 +58,8 @@ class Cycle:
     since_s: float = 0
     # A flap's seconds count from when the MCU has had the order.
     confirmed: bool = False
+    # Time in this phase before it was interrupted, so that showers cannot keep it from ending.
+    earlier_s: float = 0
     # Where a batch that was interrupted goes on.
     resume: Phase | None = None
     # The lamp has shone since the kill chamber was last emptied.
@@ -88,7 +90,7 @@ class Shot:
 class Awaited:
     """An accepted command that is done when the MCU has followed it."""
 
-    command: Command
+    command: Trap | SetActuator
     since_real_s: float
 
 
@@ -133,6 +135,8 @@ class TakePhoto:
 
     number: int
     command_id: str | None
+    # The belt was stopped on its way. The cycle has counted these insects, or is about to.
+    mid_batch: bool
 
 
 Event = Tick | Readings | ShotEnded | TrapSettings | Command

@@ -7,7 +7,7 @@ from .holds import hold
 from .machine import Readings
 from .outputs import is_luring, mcu_has_order
 from .rain import watch_rain
-from .schedule import is_night, watch_sky
+from .schedule import is_night_by_clock, watch_sky
 from .settings import TrapSettings
 from .state import Cycle, Effect, Event, Now, Phase, ShotEnded, State, Tick
 
@@ -46,9 +46,9 @@ def _observe(state: State, now: Now) -> State:
     if now.real_s - state.read_real_s > FRESH_S:
         state = replace(state, readings=None)
     settings, sensors = state.settings, state.sensors
-    sky = watch_sky(state.sky, sensors.lux, settings, now)
-    # With the MCU silent nothing can run, and its silence is not the start of a new night.
-    night = is_night(sky, sensors.lux, settings, now) if state.readings else state.night
+    # With the MCU silent nothing can run, and its silence is neither dusk nor dawn.
+    sky = watch_sky(state.sky, sensors.lux, settings, now) if state.readings else state.sky
+    night = is_night_by_clock(settings, now.local) if settings.trigger == "clock" else sky.dark
     if night and not state.night:
         state = replace(state, cycle=replace(state.cycle, preheat_failed=False))
     state = replace(
@@ -59,7 +59,7 @@ def _observe(state: State, now: Now) -> State:
 
 def _turn(state: State, now: Now, *, just_read: bool) -> Cycle:
     if hold(state) or (state.manual and not state.manual.trapping):
-        return cycle.stop(state.cycle)
+        return cycle.stop(state.cycle, now.trap_s)
     current = state.cycle
     if just_read and not current.confirmed and mcu_has_order(state):
         current = replace(current, confirmed=True, since_s=now.trap_s)

@@ -70,6 +70,7 @@ class World:
     kill_c: float = 22
     dry_c: float = 22
     rain_mm: float = 0
+    was_raining: bool = False
     in_kill_chamber: float = 0
     in_dryer: int = 0
     belt: tuple[Insect, ...] = ()
@@ -81,7 +82,7 @@ class World:
         return {
             "lux": sky_lux + LAMP_GLOW_LUX * (Actuator.LAMP in self.on),
             "rain": held.rain or held.dew,
-            "rain_mm": math.ceil(self.rain_mm / TIP_MM) * TIP_MM,
+            "rain_mm": round(self.rain_mm / TIP_MM) * TIP_MM,
             "air_c": air_c(local),
             "humidity_pct": 99 if held.rain or held.dew else 70 - 18 * _warmth(local),
             "kill_c": self.kill_c,
@@ -96,8 +97,9 @@ class World:
 
         self.kill_c = warmed(self.kill_c, Actuator.KILL_HEATER)
         self.dry_c = warmed(self.dry_c, Actuator.DRY_HEATER)
-        if self.conditions.rain:
-            self.rain_mm += RAIN_MM_PER_HOUR * seconds / 3600
+        if self.conditions.rain:  # A shower starts with a tip, which tells it from dew.
+            self.rain_mm += RAIN_MM_PER_HOUR * seconds / 3600 + TIP_MM * (not self.was_raining)
+        self.was_raining = self.conditions.rain
         self._move_insects(seconds, local)
 
     def _move_insects(self, seconds: float, local: datetime) -> None:

@@ -11,7 +11,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
-from station.core.commands import MAX_COMMAND_BYTES, Answer
+from station.core.commands import MAX_COMMAND_BYTES, Answer, Receipt
 from station.errors import StationError
 from station.records import CaptureRecord, Status
 from station.store import Store
@@ -19,6 +19,7 @@ from station.vision.draw import annotated
 from station.vision.photo import Photo, jpeg_bytes, read_photo, resized
 
 ANNOTATED_PX = 1600
+STATUS_CODES = {"malformed": 422, "too_large": 413, "unrecordable": 503}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
     "frame-ancestors 'none'",
@@ -84,7 +85,7 @@ def _capture_routes(store: Store) -> APIRouter:
 def build_api(
     token: str,
     status: Callable[[], Status],
-    submit: Callable[[bytes, str], tuple[Answer, bool]],
+    submit: Callable[[bytes, str], Receipt],
     store: Store,
     extra_routes: APIRouter | None,
 ) -> FastAPI:
@@ -113,10 +114,9 @@ def build_api(
     def command(
         body: Annotated[bytes, Depends(small_body)], request: Request, response: Response
     ) -> Answer:
-        answer, recorded = submit(body, f"api {request.client.host if request.client else ''}")
-        if not recorded and not answer.repeated:
-            response.status_code = 413 if len(body) > MAX_COMMAND_BYTES else 422
-        return answer
+        receipt = submit(body, f"api {request.client.host if request.client else ''}")
+        response.status_code = STATUS_CODES.get(receipt.kind, 200)
+        return receipt.answer
 
     @api.get("/commands/{command_id:path}", response_model_exclude_defaults=True)
     def command_result(command_id: str) -> Answer:

@@ -17,12 +17,11 @@ class WebServer:
             self._socket = socket.create_server(
                 (settings.host, settings.port), family=socket.AF_INET6 if ipv6 else socket.AF_INET
             )
-        except OSError as error:
-            reason = (
-                os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
-            )
+        except (OSError, TypeError) as error:  # TypeError is for a name that IDNA cannot spell.
+            code = getattr(error, "errno", None) or 0
             raise StationError(
-                f"Cannot listen on {settings.host}, port {settings.port}: {reason}."
+                f"Cannot listen on web.host = {settings.host!r}, port {settings.port}: "
+                f"{os.strerror(code) if code > 0 else 'there is no such address'}."
             ) from None
         # Or a reply's body waits 40 ms behind its headers on a kept-alive connection.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
