@@ -11,6 +11,10 @@ from .detection import Detection
 
 Floats = NDArray[np.float32]
 
+# Shares of the smaller box's area, and of the larger's.
+NESTED = 0.85
+LIKE_SIZE = 0.2
+
 
 @dataclass(frozen=True)
 class Candidates:
@@ -46,6 +50,16 @@ class Candidates:
         rectangles = np.hstack([self.boxes[:, :2], self.boxes[:, 2:] - self.boxes[:, :2]])
         kept = cv2.dnn.NMSBoxes(rectangles.tolist(), self.found.tolist(), 0, overlap)
         return self[np.asarray(kept, np.intp)]
+
+    def without_nested(self, sure: float) -> "Candidates":
+        """Of two sure boxes, one inside the other, such as a moth and its wing, the surer."""
+        rows = np.flatnonzero(self.found >= sure)
+        boxes, found = self.boxes[rows], self.found[rows]
+        smaller, larger = (pick.outer(*[areas(boxes)] * 2) for pick in (np.minimum, np.maximum))
+        nested = (shared_areas(boxes, boxes) > NESTED * smaller) & (smaller > LIKE_SIZE * larger)
+        kept = np.ones(len(self), bool)
+        kept[rows] = ~(nested & (found[:, None] < found)).any(1)
+        return self[kept]
 
 
 def areas(boxes: Floats) -> Floats:

@@ -55,7 +55,7 @@ class Detector:
         def look(tile: tiles.Tile) -> Candidates:
             cells = tile.place(self._network.look(tile.picture, floor), photo.width, photo.height)
             best = cells[np.argsort(-cells.found, kind="stable")[:MOST_CELLS_A_TILE]]
-            return best.without_repeats(thresholds.overlap)
+            return best.without_repeats(thresholds.overlap).without_nested(thresholds.found)
 
         views = tiles.cut(photo.picture, self.manifest.input_px)
         if len(views) == 1:

@@ -25,6 +25,11 @@ SEAM_PX = 6
 # Coarser scales answer only for insects of at least this size at the next finer one.
 HANDOVER_PX = 96
 PART_INSIDE = 0.75
+HEAP_COVERS = 0.1
+# An insect that spans this much makes the photo a close-up. What is a mere speck beside it is
+# then the grain of a leaf or a cloth, enlarged.
+CLOSE_UP_SPAN = 0.5
+SPECK_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,9 @@ def join(
         large = seen[scale_px]
         large = large[large.sizes >= HANDOVER_PX * longer_side_px / finer_px]
         joined = _settle(joined, large.without_repeats(overlap), sure).without_repeats(overlap)
+    largest = joined.sizes.max(initial=0, where=joined.found >= sure)
+    if largest > CLOSE_UP_SPAN * longer_side_px:
+        return joined[joined.sizes > SPECK_SHARE * largest]
     return joined
 
 
@@ -106,6 +114,6 @@ def _settle(fine: Candidates, large: Candidates, sure: float) -> Candidates:
     # The finer scale may have seen the same insect whole, and more surely.
     found = np.maximum(large.found, (same * fine.found).max(1, initial=0))
     surer = inside & (fine.found > found[:, None])
-    heap = surer.sum(1) >= 2
+    heap = (surer.sum(1) >= 2) & ((shared * inside).sum(1) > HEAP_COVERS * areas(large.boxes))
     whole = ~heap & (found >= sure)
     return Candidates.joined([fine[~inside[whole].any(0)], large[~heap]])
