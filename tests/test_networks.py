@@ -47,7 +47,7 @@ def test_each_kind_of_block_exports_for_any_shape_and_in_int8(name):
         torch.nn.init.zeros_(head.sides.weight)  # So that no box is too thin to be kept.
     picture = np.random.default_rng(0).integers(0, 256, (96, 160, 3), np.uint8)
     pixels = torch.from_numpy(picture).permute(2, 0, 1)[None] / 255
-    torch.optim.swa_utils.update_bn([pixels], network)
+    torch.optim.swa_utils.update_bn([torch.rand(4, 3, 192, 192)], network)
     expected = torch.cat([level.found.flatten() for level in network.eval()(pixels)]).sigmoid()
 
     found = Network(float_bundle(network)).look(picture, 1e-9).found

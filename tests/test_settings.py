@@ -52,3 +52,9 @@ def test_a_mistake_is_named_and_the_last_good_settings_apply(tmp_path, content, 
     assert file.current.trap.hours == 4
     assert all(word in file.mistake for word in words), file.mistake
     assert "secret" not in file.mistake
+
+
+def test_quotes_around_a_number_do_no_harm_but_true_is_no_number(tmp_path):
+    assert load(tmp_path, '[trap]\nhours = "8.5"').current.trap.hours == 8.5
+    for value in ('"8,5"', "true"):
+        assert "trap.hours" in load(tmp_path, f"[trap]\nhours = {value}").mistake

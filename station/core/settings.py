@@ -4,7 +4,16 @@ import re
 from datetime import time
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 FLAP_S = 7
 SHAKE_S = 5
@@ -32,6 +41,16 @@ def _lower_case(value: object) -> object:
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _needlessly_quoted(cls, value: object, about: ValidationInfo) -> object:
+        kind = cls.model_fields[about.field_name or ""].annotation
+        return (
+            TypeAdapter(kind).validate_python(value)
+            if isinstance(value, str) and kind in (int, float, bool)
+            else value
+        )
 
 
 class TrapSettings(Section):
