@@ -55,7 +55,8 @@ def _sprite(rng: Generator, bgra: Picture, tint: Floats, shadow: float, label: i
     x, y, width, height = cv2.boundingRect(body.astype(np.uint8))
     colour = (bgra[..., :3] * tint).clip(0, 255) * cover
     box = np.array([x, y, x + width, y + height])
-    return _Sprite((1 - shadow * shade) * (1 - cover), colour, body, box, label)
+    through = np.asarray((1 - shadow * shade) * (1 - cover), np.float32)
+    return _Sprite(through, colour, body, box, label)
 
 
 def _cast(

@@ -80,7 +80,7 @@ def advance(
             return enter(cycle, stage.then, now_s)
         case Phase.PREHEAT if _is_hot(sensors, settings):
             return enter(replace(cycle, resume=None), cycle.resume or stage.then, now_s)
-        case Phase.PREHEAT if elapsed_s >= 60 * settings.preheat_minutes:
+        case Phase.PREHEAT if cycle.confirmed and elapsed_s >= 60 * settings.preheat_minutes:
             return replace(stop(cycle, now_s), preheat_failed=True)
         case Phase.LURE:
             return _lure(cycle, luring, settings, now_s)
