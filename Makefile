@@ -31,7 +31,7 @@ lint: .venv/.everything ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 bench: .venv/.everything ## Time the station through each of its interfaces
 	$(call need,cc:build-essential mosquitto:mosquitto)
@@ -46,7 +46,7 @@ lock: $(BIN)/python ## Pin every dependency in requirements.lock
 	    --no-header pyproject.toml --output-file requirements.lock
 
 $(BIN)/python:
-	$(PYTHON) -c 'import ensurepip' || $(SUDO) sh -c 'apt-get update && apt-get install -y python3-venv'
+	@$(PYTHON) -c 'import ensurepip' || $(SUDO) sh -c 'apt-get update && apt-get install -y python3-venv'
 	$(PYTHON) -m venv .venv
 
 .venv/.station: pyproject.toml requirements.lock | $(BIN)/python

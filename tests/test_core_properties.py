@@ -105,10 +105,14 @@ class Run:
                     self.handle(happening)
 
 
-@settings(max_examples=300)
-@given(st.sampled_from([None, *list(Phase)[2:]]), happenings)
-def test_nothing_burns_in_rain_every_phase_ends_and_every_command_is_answered(start, happenings):
+@settings(max_examples=1000)
+@given(st.sampled_from([None, *list(Phase)[2:]]), st.booleans(), happenings)
+def test_nothing_burns_in_rain_every_phase_ends_and_every_command_is_answered(
+    start, hot, happenings
+):
     run = Run(start)
+    run.world["hot"] = hot
+    run.wait(10)
     run.play(happenings)
     run.wait(LONGEST_PHASE_S // 2 + 5)
     run.world["camera"] = True
