@@ -137,11 +137,10 @@ def evaluate(
 ) -> None:
     """Score a bundle through the station's own pipeline."""
     bundle = load_bundle(model)
+    detector = Detector(bundle)
     floats = weights or shipped_weights().get(model)
     network = load_weights(floats) if floats and report else None
-    trials = {
-        f"{d.name} {split}": try_model(Detector(bundle), d, split) for d in _datasets(datasets)
-    }
+    trials = {f"{d.name} {split}": try_model(detector, d, split) for d in _datasets(datasets)}
     accuracy = {name: accuracy_of(tried) for name, tried in trials.items()}
     for name, result in accuracy.items():
         print(f"{name}: mAP50 {result.map50:.3f}, count error {result.count_error:.1%}")

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import yaml
 from rich.progress import track
 
@@ -33,12 +32,11 @@ def label_folders(detector: Detector, sorted_photos: Path, dataset: Path) -> tup
         insects = detector.find(photo, DOUBT)
         if len(insects) != 1 or insects.found[0] < SURE:
             continue
-        corners = insects.boxes / ([photo.width, photo.height] * 2)
-        boxes = np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
+        x1, y1, x2, y2 = insects.boxes[0] / ([photo.width, photo.height] * 2)
+        box = " ".join(f"{share:.5f}" for share in ((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1))
         label = classes.index(path.parent.resolve().name)
-        lines = [f"{label} {x:.5f} {y:.5f} {w:.5f} {h:.5f}\n" for x, y, w, h in boxes]
         labelled += 1
         name = f"{path.stem}-{labelled}"
-        (labels / f"{name}.txt").write_text("".join(lines), "utf-8")
+        (labels / f"{name}.txt").write_text(f"{label} {box}\n", "utf-8")
         (images / f"{name}.jpg").write_bytes(jpeg_bytes(photo.picture, quality=97))
     return labelled, len(paths)

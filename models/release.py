@@ -44,7 +44,8 @@ def make_bundle(network: Yolo, mixture: Mixture, datasets: list[Dataset], margin
     validated, rng = with_val(datasets), np.random.default_rng(0)
     bundle = int8_bundle(network, (mixture.draw(rng).picture for _ in range(CALIBRATION_PICTURES)))
 
-    errors = np.mean([_count_errors(Detector(bundle), dataset) for dataset in validated], axis=0)
+    untuned = Detector(bundle)
+    errors = np.mean([_count_errors(untuned, dataset) for dataset in validated], axis=0)
     thresholds = Thresholds(found=float(THRESHOLDS[errors.argmin()]))
     int8, exact = (
         Detector(b.amended(thresholds=thresholds)) for b in (bundle, float_bundle(network))

@@ -4,6 +4,7 @@ import multiprocessing
 import signal
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Generic, TypeVar
@@ -24,6 +25,14 @@ class WorkerDown(StationError):
 
 class WorkerLost(StationError):
     """It hung or crashed on this request. The next call starts another."""
+
+
+def retried(call: Callable[[], Reply], tries: int) -> Reply:
+    """A fresh process often cures a hang or a crash."""
+    for _ in range(tries - 1):
+        with suppress(WorkerLost):
+            return call()
+    return call()
 
 
 def _serve(pipe: Connection, name: str, start: Callable[[], Callable[[Request], Reply]]) -> None:

@@ -18,6 +18,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 STATION = Path(sys.executable).with_name("station")
+NOON = "2027-06-01T12:00:00+08:00"
 
 
 def cli(*arguments, program=STATION, **options):

@@ -2,11 +2,9 @@
 
 import subprocess
 
-from running import eventually
+from running import NOON, eventually
 
 from station.core.state import Phase
-
-NOON = "2027-06-01T12:00:00+08:00"
 
 
 def wait_online(broker):

@@ -9,13 +9,11 @@ from pathlib import Path
 
 import requests
 from PIL import Image
-from running import cli, eventually
+from running import NOON, cli, eventually
 
 from station.app.controller import UNFINISHED_KEY
 from station.core.state import Phase
 from station.store import Store
-
-NOON = "2027-06-01T12:00:00+08:00"
 
 
 def test_a_simulated_night_gives_counted_photos_that_survive_a_kill(station):

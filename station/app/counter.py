@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Literal
@@ -13,7 +13,7 @@ from station.insight.newcomers import newcomers
 from station.records import CaptureRecord
 from station.store import Store
 from station.vision.detection import tally
-from station.worker import Worker, WorkerDown, WorkerLost
+from station.worker import Worker, WorkerDown, retried
 
 from .inference import Count
 from .journal import Journal
@@ -57,15 +57,9 @@ class Counter:
                         self._answer(capture, capture.problem or later)
             self._wake.wait(RETRY_S)
 
-    def _count(self, photo: Path) -> Count:
-        for _ in range(TRIES - 1):
-            with suppress(WorkerLost):
-                return self._detector.call(photo)
-        return self._detector.call(photo)
-
     def _counted(self, capture: CaptureRecord) -> CaptureRecord:
         try:
-            count = self._count(self._store.photo_path(capture))
+            count = retried(partial(self._detector.call, self._store.photo_path(capture)), TRIES)
         except WorkerDown:
             raise
         except StationError as error:

@@ -1,6 +1,5 @@
 """Takes the photos that the core asks for, and puts them on disk."""
 
-from contextlib import suppress
 from functools import partial
 from uuid import uuid4
 
@@ -9,7 +8,7 @@ from station.core.state import ShotEnded, TakePhoto
 from station.errors import StationError
 from station.records import CaptureRecord
 from station.store import Store, StoreError
-from station.worker import WorkerLost
+from station.worker import retried
 
 from .controller import Controller
 from .counter import Counter
@@ -41,12 +40,6 @@ class Photographer:
         self._controller.photos_wanted.put(None)
         self._camera.close()
 
-    def _shoot(self) -> bytes:
-        # The insects are about to be swept off the belt, and a fresh process often cures a hang.
-        with suppress(WorkerLost):
-            return self._camera.shoot()
-        return self._camera.shoot()
-
     def _take(self, wanted: TakePhoto) -> None:
         capture = self._journal.stamp(
             CaptureRecord,
@@ -56,7 +49,8 @@ class Photographer:
             mid_batch=wanted.mid_batch,
         )
         try:
-            jpeg = self._shoot()
+            # Twice, because the insects are about to be swept off the belt.
+            jpeg = retried(self._camera.shoot, tries=2)
             self._journal.fault("camera", None)
             self._store.add_capture(capture, jpeg)
         except StationError as error:

@@ -98,12 +98,11 @@ def _as_bgr(image: Image.Image) -> Picture:
 def resized(picture: Picture, longer_side_px: int) -> Picture:
     height, width = picture.shape[:2]
     scale = longer_side_px / max(height, width)
+    size = max(1, round(width * scale)), max(1, round(height * scale))
     # Halving first averages every pixel, as INTER_AREA does, at a fraction of its cost.
     while scale <= 0.5 and min(picture.shape[:2]) > 1:
         picture = np.asarray(cv2.resize(picture, None, fx=0.5, fy=0.5))
         scale *= 2
-    share = longer_side_px / max(height, width)
-    size = max(1, round(width * share)), max(1, round(height * share))
     return picture if size == picture.shape[1::-1] else np.asarray(cv2.resize(picture, size))
 
 
