@@ -24,7 +24,13 @@ def noisy(rng: Generator, picture: Picture, strength: float) -> Picture:
 
 
 def view(
-    rng: Generator, photo: Labelled, size: tuple[int, int], scale: float, *, on_insect: bool
+    rng: Generator,
+    photo: Labelled,
+    size: tuple[int, int],
+    scale: float,
+    *,
+    on_insect: bool,
+    most_stretch: float = 0.12,
 ) -> Labelled:
     """A turned, mirrored and scaled window of (width, height), around an insect or anywhere."""
     height, width = photo.picture.shape[:2]
@@ -38,7 +44,7 @@ def view(
 
     tilt = rng.uniform(-15, 15) if rng.random() < 0.3 else 0
     degrees = tilt + rng.choice([0, 90, 180, 270], p=[0.55, 0.15, 0.15, 0.15])
-    stretch = np.exp(rng.uniform(-0.12, 0.12))
+    stretch = np.exp(rng.uniform(-most_stretch, most_stretch))
     linear = rotation(degrees) @ np.diag([scale * stretch * rng.choice([-1, 1]), scale / stretch])
     return warp(photo, size, linear, window / 2 - linear @ centre)
 

@@ -88,24 +88,67 @@ def _writing(rng: Generator, canvas: Picture) -> None:
     cv2.putText(canvas, text, where, font, scale, _ink(rng, 240), 1 + int(scale), cv2.LINE_AA)
 
 
-def _rim(rng: Generator, canvas: Picture) -> None:
-    """The edge of a dish or a sheet, with the dark beyond it."""
-    size = len(canvas)
-    radius, angle = int(size * rng.uniform(0.5, 6)), rng.uniform(0, 2 * np.pi)
-    away = (radius - size * rng.uniform(0.1, 0.5)) * np.array([np.cos(angle), np.sin(angle)])
-    centre = (size / 2 + away).astype(int)
-    cv2.circle(canvas, centre, radius + size // 2, _ink(rng), size, cv2.LINE_AA)
-    cv2.circle(canvas, centre, radius, _ink(rng, 230), int(rng.integers(1, 9)), cv2.LINE_AA)
+def _clip(rng: Generator, canvas: Picture, centre: np.ndarray) -> None:
+    """A clamp, tape or a label: a few overlapping bars, with a rivet."""
+    size, angle, ink = np.exp(rng.uniform(2, 4.2)), rng.uniform(0, 180), _ink(rng, 200)
+    if rng.random() < 0.5:
+        ink = _ink(rng, 20)
+    for _ in range(rng.integers(1, 4)):
+        sides = size * rng.uniform([0.6, 0.15], [1.3, 0.6])
+        shape = rng.normal(centre, size / 6).tolist(), sides.tolist(), angle + rng.normal(0, 20)
+        cv2.fillConvexPoly(canvas, cv2.boxPoints(shape).astype(np.int32), ink, cv2.LINE_AA)
+    if rng.random() < 0.5:
+        cv2.circle(canvas, centre.astype(int), int(size / 10), _ink(rng, 220), -1, cv2.LINE_AA)
 
 
 def _clips(rng: Generator, canvas: Picture) -> None:
-    """Clamps, tape and labels."""
     for _ in range(rng.integers(1, 3)):
-        centre, sides = rng.uniform(0, len(canvas), 2).tolist(), rng.uniform(6, 70, 2).tolist()
-        shape = centre, sides, rng.uniform(0, 90)
-        cv2.fillConvexPoly(
-            canvas, cv2.boxPoints(shape).astype(np.int32), _ink(rng, 200), cv2.LINE_AA
-        )
+        _clip(rng, canvas, rng.uniform(0, len(canvas), 2))
+
+
+def _stains(rng: Generator, canvas: Picture) -> None:
+    """Smears, glare and worn print."""
+    size = len(canvas)
+    cover = (_noise(rng, size, *rng.integers(4, 24, 2)) - rng.uniform(0.8, 2)).clip(0, 0.7)
+    cover *= (0.8 + 0.3 * _noise(rng, size, 70, 70)).clip(0, 1)
+    canvas[:] = cv2.blendLinear(_surface(rng, size), canvas, cover, 1 - cover)
+
+
+def _planks(rng: Generator, size: int) -> Picture:
+    grain = 1 + 0.15 * _noise(rng, size, 4, 90) + 0.2 * _noise(rng, size, 5, 7)
+    colour = np.array([0.45, 0.6, 1]) * rng.uniform(0.8, 1.2, 3) * rng.uniform(25, 150)
+    wood = np.asarray(cv2.merge([cv2.convertScaleAbs(grain, alpha=c) for c in colour]))
+    wood[:: rng.integers(20, 120)] //= 3
+    for _ in range(rng.integers(0, 5)):  # knots
+        centre, axes = rng.integers(0, size, 2).tolist(), rng.integers(2, [14, 7]).tolist()
+        cv2.ellipse(wood, centre, axes, 0, 0, 360, list(colour / 2), -1, cv2.LINE_AA)
+    return np.rot90(wood, rng.integers(2)).copy()
+
+
+def _rim(rng: Generator, canvas: Picture, scenery: Picture) -> None:
+    """The edge of a dish or a sheet, with wood, machinery or the dark beyond it."""
+    size = len(canvas)
+    beyond = _planks(rng, size) if rng.random() < 0.45 else scenery
+    beyond = np.asarray(cv2.convertScaleAbs(beyond, alpha=rng.uniform(0.1, 0.9)))
+    for draw in (_clips, _screws, _clips):
+        if rng.random() < 0.4:
+            draw(rng, beyond)
+    reach, angle = size * np.exp(rng.uniform(-0.9, 1.2)), rng.uniform(0, 2 * np.pi)
+    away = (reach - size * rng.uniform(0.15, 0.45)) * np.array([np.cos(angle), np.sin(angle)])
+    if rng.random() < 0.5:
+        turns = np.linspace(0, 2 * np.pi, 120)
+        outline = size / 2 + away + reach * np.column_stack([np.cos(turns), np.sin(turns)])
+    else:
+        sheet = (size / 2 + away).tolist(), [2 * reach, 1.7 * reach], rng.normal(0, 4)
+        outline = cv2.boxPoints(sheet) + rng.normal(0, 3, (4, 2))
+    points = [outline.astype(np.int32)]
+    outside = cv2.fillPoly(np.zeros((size, size), np.uint8), points, (1,)) == 0
+    canvas[outside] = beyond[outside]
+    cv2.polylines(canvas, points, True, _ink(rng, 230), int(rng.integers(1, 6)), cv2.LINE_AA)
+    if len(outline) == 4:
+        for along in (0, rng.random()):
+            for place in outline + along * (np.roll(outline, 1, 0) - outline):
+                _clip(rng, canvas, place)
 
 
 def _dirt(rng: Generator, canvas: Picture) -> None:
@@ -118,7 +161,7 @@ def _dirt(rng: Generator, canvas: Picture) -> None:
 CLUTTER = (
     (_grid, 0.25),
     (_dirt, 0.7),
-    (_rim, 0.2),
+    (_stains, 0.3),
     (_screws, 0.4),
     (_scale_bar, 0.15),
     (_writing, 0.15),
@@ -126,9 +169,13 @@ CLUTTER = (
 )
 
 
-def draw_background(rng: Generator, size: int) -> Picture:
+def draw_background(rng: Generator, scenery: Picture) -> Picture:
+    """As large as `scenery`, a square of any photo without insects, which may show beyond a rim."""
+    size = len(scenery)
     canvas = _surface(rng, size)
     for draw, share in CLUTTER:
         if rng.random() < share:
             draw(rng, canvas)
+    if rng.random() < 0.35:
+        _rim(rng, canvas, scenery)
     return np.asarray(cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.3, 1.1)))

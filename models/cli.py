@@ -22,7 +22,7 @@ from .evaluate import accuracy_of, try_model
 from .formats import read_dataset, sound_dataset
 from .label import label_folders
 from .mixture import load_mixture
-from .recipe import PRESETS, Recipe
+from .recipe import PRESETS, USUAL_PRESET, Recipe
 from .report import html_report
 from .weights import load_weights, shipped_weights
 
@@ -39,7 +39,8 @@ Crowds = Annotated[
 ]
 Model = Annotated[str, Option(help="A shipped model, or a bundle's folder.")]
 Runs = Annotated[Path, Option(help="The run's folder. The same command again resumes it.")]
-Preset = Annotated[str, Option(help=f"Network and recipe: {', '.join(PRESETS)}.")]
+Preset = Annotated[str | None, Option(help=f"Network and recipe: {', '.join(PRESETS)}.")]
+Pixels = Annotated[int | None, Option("--px", min=64, max=864, help="Side of a view, by 32s.")]
 Network = Annotated[str | None, Option(help="In place of the preset's, such as yolo11n+R+M.")]
 Epochs = Annotated[float | None, Option(min=0.001)]
 Batch = Annotated[int | None, Option(min=2)]
@@ -47,10 +48,13 @@ Teacher = Annotated[bool | None, Option("--teacher/--no-teacher", help="Learn fr
 Seed = Annotated[int, Option(min=0)]
 
 
-def _recipe(preset: str, network: str | None, **options: float | None) -> Recipe:
+def _recipe(preset: str, network: str | None, px: int | None, **options: float | None) -> Recipe:
+    if px and px % 32:
+        raise StationError(f"--px {px} is not a multiple of 32.")
     if preset not in PRESETS:
         raise StationError(f"No preset {preset!r}. There are {', '.join(PRESETS)}.")
-    given = options | {"design": parse_design(network) if network else None}
+    design = parse_design(network) if network else None
+    given = options | {"design": design, "input_px": px, "crop_px": px}
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     return replace(PRESETS[preset], **changes)
 
@@ -85,8 +89,9 @@ def train(
     close_ups: CloseUps,
     out: Runs,
     crowds: Crowds = None,
-    preset: Preset = "pests",
+    preset: Preset = None,
     network: Network = None,
+    px: Pixels = None,
     start: Annotated[
         str | None,
         Option(
@@ -101,9 +106,10 @@ def train(
 ) -> None:
     """Train a detector on the train splits, on CUDA where there is one."""
     options = {"epochs": epochs, "frozen_epochs": frozen_epochs, "batch": batch}
-    recipe = _recipe(preset, network, **options, teacher=teacher, seed=seed)
-    if start not in (None, "imagenet", "scratch") and not network:
-        recipe = replace(recipe, design=load_weights(start).design)
+    if start not in (None, "imagenet", "scratch"):
+        source = load_weights(start)
+        preset, network = preset or USUAL_PRESET[source.subject], network or str(source.design)
+    recipe = _recipe(preset or "pests", network, px, **options, teacher=teacher, seed=seed)
     near, far = _datasets(close_ups), _datasets(crowds)
     print(runs.run(recipe, start, load_mixture(near, far, recipe), near + far, out))
 
@@ -120,7 +126,7 @@ def export(
     """Make an int8 bundle: calibrated on the train splits, checked on the val splits."""
     network, described = load_weights(weights), release.read_card(card) if card else Card()
     near, far = _datasets(close_ups), _datasets(crowds)
-    views = Recipe(input_px=network.input_px, crop_px=network.input_px, teacher=False)
+    views = _recipe(USUAL_PRESET[network.subject], None, network.input_px, teacher=False)
     bundle = release.make_bundle(network, load_mixture(near, far, views), near + far, margin)
     bundle.amended(name=out.resolve().name, **dict(described)).save(out)
     print(f"Try it: station detect PHOTO --model {out}")
@@ -158,8 +164,9 @@ def ablate(
     close_ups: CloseUps,
     out: Runs,
     crowds: Crowds = None,
-    preset: Preset = "pests",
+    preset: Preset = None,
     network: Network = None,
+    px: Pixels = None,
     repeats: Annotated[int, Option(min=2)] = 3,
     ends_only: Annotated[bool, Option("--ends-only", help="No switch against all three.")] = False,
     scratch: Annotated[bool, Option("--scratch", help="No ImageNet weights for M.")] = False,
@@ -169,7 +176,7 @@ def ablate(
     seed: Seed = 0,
 ) -> None:
     """Train each combination of a network's three switches, and compare their mAP50 on val."""
-    recipe = _recipe(preset, network, epochs=epochs, batch=batch, teacher=teacher)
+    recipe = _recipe(preset or "pests", network, px, epochs=epochs, batch=batch, teacher=teacher)
     near, far = _datasets(close_ups), _datasets(crowds)
     validated, mixture = with_val(near + far), load_mixture(near, far, recipe)
     table, base = Table("network", "from", "mAP50 ± 95%", "gain", "paired p", box=None), None

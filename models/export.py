@@ -71,6 +71,7 @@ def _taking_bytes(model: onnx.ModelProto) -> bytes:
 def _bundled(network: Yolo, onnx: bytes) -> Bundle:
     manifest = Manifest(
         name=str(network.design),
+        subject=network.subject,
         classes=network.classes,
         input_px=network.input_px,
         thresholds=Thresholds(),

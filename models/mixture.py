@@ -4,10 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
+from station.vision.boxes import shared_areas
 from station.vision.bundle import UNNAMED
+from station.vision.network import PAD_GREY
 from station.vision.photo import Picture
 from station.vision.tiles import FINEST_PX
 
@@ -15,12 +18,14 @@ from . import augment
 from .backgrounds import draw_background
 from .cutouts import Cutout, cut_out
 from .dataset import Dataset, Labelled
+from .leaf_views import Leaf, leaf_view, plain_backdrop
 from .paper_views import PAPER_VIEWS
 from .recipe import Recipe
 from .scenes import scatter
 from .teacher import with_hints
 
-SHARES = {"close_up": 0.45, "mosaic": 0.13, "detail": 0.04, "crowd": 0.11, "scene": 0.27}
+SHARES = {"close_up": 0.48, "mosaic": 0.1, "detail": 0.03, "crowd": 0.13, "scene": 0.26}
+SMALL_SHARE = 0.2
 # No trap's camera could tell these, so they are kept out of its scenes.
 TOO_SMALL = {"aphid", "mite"}
 
@@ -39,6 +44,9 @@ class Mixture:
 
     def draw(self, rng: Generator) -> Labelled:
         size, input_px = self.recipe.crop_px, self.recipe.input_px
+        if self.recipe.views == "leaf":
+            sample = leaf_view(rng, self._leaves, size)
+            return replace(sample, picture=augment.relight(rng, sample.picture))
         if self.recipe.views != "trap":
             photos = self.close_ups + self.crowds
             return PAPER_VIEWS[self.recipe.views](rng, photos[rng.integers(len(photos))], size)
@@ -50,15 +58,7 @@ class Mixture:
                 ]
                 sample = augment.mosaic(parts)
             case "detail":
-                # What a tile of a large photo sees: soil, a leaf, or a wing that is no insect.
-                photo = self.close_ups[rng.integers(len(self.close_ups))]
-                sample = augment.view(
-                    rng,
-                    photo,
-                    (size, size),
-                    rng.uniform(2, 5.5) * input_px / max(photo.picture.shape),
-                    on_insect=False,
-                )
+                sample = self._detail(rng, size)
             case "crowd" if self.crowds:
                 sample = self._crowd(rng, size, on_insect=rng.random() < 0.8)
             case "scene" if self.cutouts:
@@ -73,7 +73,30 @@ class Mixture:
             real = self._crowd(rng, size, on_insect=False)
             if not len(real.truth):
                 return real.picture
-        return draw_background(rng, size)
+        scenery = self._scenery(rng, size)
+        return scenery if rng.random() < 0.15 else draw_background(rng, scenery)
+
+    def _detail(self, rng: Generator, size: int) -> Labelled:
+        """What a tile of a large photo sees: soil, a leaf, or a wing that is no insect."""
+        photo = self.close_ups[rng.integers(len(self.close_ups))]
+        scale = rng.uniform(2, 5.5) * self.recipe.input_px / max(photo.picture.shape)
+        return augment.view(rng, photo, (size, size), scale, on_insect=False)
+
+    def _scenery(self, rng: Generator, size: int) -> Picture:
+        """A square of a close-up that no box reaches into, or grey if none turns up."""
+        for _ in range(50):
+            photo = self.close_ups[rng.integers(len(self.close_ups))]
+            extent = np.array(photo.picture.shape[1::-1])
+            side = 1 + int(extent.min() * rng.uniform(0.25, 0.6))
+            x, y = rng.integers(0, extent - side + 1)
+            square = np.array([[x, y, x + side, y + side]], np.float32)
+            if len(photo.truth) <= 1 and not shared_areas(square, photo.truth).any():
+                return np.asarray(cv2.resize(photo.picture[y:, x:][:side, :side], (size, size)))
+        return np.full((size, size, 3), PAD_GREY, np.uint8)
+
+    @cached_property
+    def _leaves(self) -> list[Leaf]:
+        return [Leaf(photo, plain_backdrop(photo.picture)) for photo in self.close_ups]
 
     @cached_property
     def _close_up_odds(self) -> list[float]:
@@ -85,6 +108,9 @@ class Mixture:
     def _close_up(self, rng: Generator, size: int, longer_side_px: float) -> Labelled:
         photo = self.close_ups[rng.choice(len(self.close_ups), p=self._close_up_odds)]
         scale = longer_side_px / max(photo.picture.shape[:2])
+        sizes = (photo.truth[:, 2:4] - photo.truth[:, :2]).max(1)
+        if len(sizes) and np.median(sizes) < SMALL_SHARE * max(photo.picture.shape):
+            scale *= rng.uniform(1, 1.7)  # The detector takes a closer look at small insects.
         return augment.view(rng, photo, (size, size), scale, on_insect=True)
 
     def _crowd(self, rng: Generator, size: int, *, on_insect: bool) -> Labelled:

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from station.vision.bundle import Subject
+
 from .blocks import Conv, separable
 from .design import Design, Switch
 from .leaf_blocks import AFE, ADown, CASAttention
@@ -139,9 +141,11 @@ class Head(nn.Module):
 class Yolo(nn.Module):
     """Takes BGR in 0..1, in multiples of 32 px. It is trained for photos shown at `input_px`."""
 
-    def __init__(self, design: Design, classes: list[str], input_px: int) -> None:
+    def __init__(
+        self, design: Design, classes: list[str], input_px: int, subject: Subject = "insects"
+    ) -> None:
         super().__init__()
-        self.design, self.classes, self.input_px = design, classes, input_px
+        self.design, self.classes, self.input_px, self.subject = design, classes, input_px, subject
         self.backbone = MobileNetV2() if Switch.M in design else Backbone(design)
         fine, middle, coarse = self.backbone.channels
         deepest = 192 if design.fast else 256

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from .design import LEAF_SWITCHES, PEST_SWITCHES, Design
+from station.vision.bundle import Subject
+
+from .design import LEAF_SWITCHES, PEST_SWITCHES, Design, Switch
 
 FAST_RMS = Design(fast=True, switches=frozenset(PEST_SWITCHES))
 
@@ -14,7 +16,7 @@ class Recipe:
     input_px: int = 320
     crop_px: int = 288
     # "trap" mixes in mosaics and drawn trap scenes. The others are the papers' augmentations.
-    views: Literal["trap", "pest-paper", "leaf-paper"] = "trap"
+    views: Literal["trap", "leaf", "pest-paper", "leaf-paper"] = "trap"
     teacher: bool = True
     # An epoch is as many pictures as the train splits have photos.
     epochs: float = 94
@@ -32,7 +34,12 @@ class Recipe:
     patience: int = 0
     seed: int = 0
 
+    @property
+    def subject(self) -> Subject:
+        return "leaves" if self.views.startswith("leaf") else "insects"
 
+
+USUAL_PRESET = {"insects": "pests", "leaves": "leaves"}
 _PAPER = Recipe(
     input_px=640,
     crop_px=640,
@@ -53,6 +60,13 @@ _PEST_PAPER = replace(
 )
 PRESETS = {
     "pests": Recipe(),
+    "leaves": Recipe(
+        design=Design(fast=True, switches=frozenset({Switch.M, *LEAF_SWITCHES})),
+        input_px=256,
+        crop_px=256,
+        views="leaf",
+        epochs=110,
+    ),
     "pest-paper": _PEST_PAPER,
     "pest-paper-transfer": replace(_PEST_PAPER, frozen_epochs=50),
     "leaf-paper": replace(

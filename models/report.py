@@ -14,8 +14,8 @@ import numpy as np
 from station.vision.boxes import box_array, pair_up
 from station.vision.bundle import Manifest
 from station.vision.detection import Detection
-from station.vision.detector import Detector
-from station.vision.photo import Picture, jpeg_bytes, resized
+from station.vision.photo import Picture, jpeg_bytes, read_photo, resized
+from station.vision.tiles import FINEST_PX
 
 from .evaluate import FEWEST_BOXES, Trial, accuracy_of, averaged_classes, precision_curves
 from .gradcam import heat_map
@@ -27,7 +27,7 @@ HEAT_MAPS = 8
 CROP_PX = 160
 
 Item = TypeVar("Item")
-_read = functools.lru_cache(maxsize=1)(Detector.read)
+_read = functools.lru_cache(maxsize=1)(functools.partial(read_photo, enough_px=FINEST_PX))
 
 
 @dataclass(frozen=True)

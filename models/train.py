@@ -42,7 +42,7 @@ class Standing:
 def starting_network(recipe: Recipe, classes: list[str], start: str) -> Yolo:
     """`start` is "imagenet", "scratch", a shipped model or a run's weights."""
     torch.manual_seed(recipe.seed)
-    network = Yolo(recipe.design, classes, recipe.input_px)
+    network = Yolo(recipe.design, classes, recipe.input_px, recipe.subject)
     if start == "imagenet":
         if not isinstance(network.backbone, MobileNetV2):
             raise StationError("Only the M backbone has ImageNet weights. Use --from scratch.")

@@ -2,11 +2,13 @@
 
 import json
 from pathlib import Path
+from typing import cast
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
 from station.errors import StationError
+from station.vision.bundle import Subject
 
 from .design import parse_design
 from .network import Yolo
@@ -21,6 +23,7 @@ def save_weights(network: Yolo, path: Path) -> None:
         "design": str(network.design),
         "classes": json.dumps(network.classes),
         "input_px": str(network.input_px),
+        "subject": network.subject,
     }
     save_file({name: t.contiguous() for name, t in network.state_dict().items()}, path, header)
 
@@ -42,7 +45,8 @@ def load_weights(name_or_path: str | Path) -> Yolo:
     if header.get("format") != FORMAT:
         raise StationError(f"{path} was not written by this version of `station model train`.")
     classes, input_px = json.loads(header["classes"]), int(header["input_px"])
-    network = Yolo(parse_design(header["design"]), classes, input_px)
+    subject = cast(Subject, header.get("subject", "insects"))
+    network = Yolo(parse_design(header["design"]), classes, input_px, subject)
     network.load_state_dict(load_file(path))
     return network.eval()
 

@@ -88,7 +88,8 @@ def test_with_a_perfect_network_an_insect_of_any_size_and_place_is_found_once(wi
     insect = np.array([[left, top, left + size, top + size]], np.float32)
 
     seen = {}
-    for tile in tiles.cut(np.zeros((height, width, 1), np.uint8), overview_px=320):
+    scales = tiles.scales(max(width, height), overview_px=320)
+    for tile in tiles.cut(np.zeros((height, width, 1), np.uint8), scales):
         scaled = insect * ([tile.across.side / width, tile.down.side / height] * 2)
         shifted = scaled - [tile.across.start, tile.down.start] * 2
         visible = shifted.clip(0, tile.picture.shape[1::-1] * 2)

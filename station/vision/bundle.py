@@ -14,6 +14,7 @@ MANIFEST_FILE = "manifest.json"
 MODEL_FILE = "model.onnx"
 UNNAMED = "other_insect"
 
+Subject = Literal["insects", "leaves"]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -53,6 +54,7 @@ class Card(_Strict):
 class Manifest(Card):
     format: Literal[1] = 1
     name: str
+    subject: Subject = Field("insects", description="A photo of leaves is never cut into tiles.")
     classes: list[str] = Field(min_length=1)
     input_px: int = Field(ge=32, le=864, description="The longer side of a whole photo's view.")
     thresholds: Thresholds

@@ -21,13 +21,13 @@ MOST_CELLS_A_TILE = 8000
 class Detector:
     def __init__(self, bundle: Bundle, threads: int = 1) -> None:
         self.manifest = bundle.manifest
+        self._tiled = bundle.manifest.subject == "insects"
         self._network = Network(bundle)
         self._pool = ThreadPoolExecutor(threads)
         cv2.setNumThreads(threads)
 
-    @staticmethod
-    def read(path: Path) -> Photo:
-        return read_photo(path, tiles.FINEST_PX)
+    def read(self, path: Path) -> Photo:
+        return read_photo(path, tiles.FINEST_PX if self._tiled else 2 * self.manifest.input_px)
 
     def detect(self, photo: Photo, min_score: float | None = None) -> Finding:
         """With `min_score`, every box above it comes under its likeliest class, for evaluation."""
@@ -57,7 +57,9 @@ class Detector:
             best = cells[np.argsort(-cells.found, kind="stable")[:MOST_CELLS_A_TILE]]
             return best.without_repeats(thresholds.overlap).without_nested(thresholds.found)
 
-        views = tiles.cut(photo.picture, self.manifest.input_px)
+        input_px = self.manifest.input_px
+        scales = tiles.scales(max(photo.picture.shape), input_px) if self._tiled else [input_px]
+        views = tiles.cut(photo.picture, scales)
         if len(views) == 1:
             return look(views[0])
         by_scale: dict[int, list[Candidates]] = {}

@@ -81,9 +81,9 @@ def _spans(side: int) -> list[Span]:
     return [Span(start, start + length, side) for start in starts]
 
 
-def cut(picture: Picture, overview_px: int) -> list[Tile]:
+def cut(picture: Picture, scales_px: list[int]) -> list[Tile]:
     tiles = []
-    for scale_px in scales(max(picture.shape[:2]), overview_px):
+    for scale_px in scales_px:
         picture = resized(picture, scale_px)
         for down, across in itertools.product(*map(_spans, picture.shape[:2])):
             window = picture[down.start : down.stop, across.start : across.stop]
