@@ -10,7 +10,10 @@ need = @missing=$$(for pair in $(1); do \
 	[ -z "$$missing" ] || { $(SUDO) apt-get update -qq && \
 	    $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing; }
 
-.PHONY: help demo install test lint bench protocol lock
+FIRMWARE := $(wildcard $(addprefix firmware_gd32/,*.h core/* drivers/* board/*))
+C_FLAGS := -std=gnu11 -g -Wall -Wextra -Wconversion -Wshadow -Werror
+
+.PHONY: help demo install test lint firmware fuzz bench protocol lock
 
 help: ## List these commands
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
@@ -23,8 +26,9 @@ demo: .venv/.station ## Run a simulated station from dusk. PHOTOS=dir puts real 
 
 install: .venv/.everything ## Make .venv, with `station` and every extra
 
-test: lint ## Install what the tests need, and run them
-	$(call need,cc:build-essential mosquitto:mosquitto chromium:chromium git:git openssl:openssl)
+test: lint firmware build/fuzzer build/renode ## Install what the tests need, and run them
+	$(call need,cc:build-essential mosquitto:mosquitto chromium:chromium git:git openssl:openssl \
+	    stm32flash:stm32flash)
 	$(BIN)/pytest
 
 lint: .venv/.everything ## Check style, types and the direction of imports
@@ -33,17 +37,43 @@ lint: .venv/.everything ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
+firmware: build/firmware.bin ## Build the GD32F103's firmware, as build/firmware.elf and .bin
+
+fuzz: build/fuzzer ## Fuzz the firmware's parsers for ten minutes
+	FUZZ_SECONDS=600 $(BIN)/pytest tests/test_fuzz.py
+
 bench: .venv/.everything ## Time the station through each of its interfaces
 	$(call need,cc:build-essential mosquitto:mosquitto)
 	PYTHONPATH=tests $(BIN)/python benchmarks/interfaces.py
 
-protocol: ## Write the C and Python sides of firmware_gd32/protocol.toml
+protocol: ## Write what follows from protocol.toml and pins.toml in firmware_gd32
 	$(PYTHON) firmware_gd32/generate.py
 
 lock: $(BIN)/python ## Pin every dependency in requirements.lock
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-annotate \
 	    --no-header pyproject.toml --output-file requirements.lock
+
+build/firmware.elf: $(FIRMWARE)
+	$(call need,arm-none-eabi-gcc:gcc-arm-none-eabi)
+	@mkdir -p build
+	arm-none-eabi-gcc $(C_FLAGS) -mcpu=cortex-m3 -mthumb -Os -ffreestanding -nostdlib \
+	    -ffunction-sections -Wstack-usage=256 -Wl,--gc-sections,--fatal-warnings,--print-memory-usage \
+	    -T $(filter %.ld,$^) $(filter %.c,$^) -lgcc -o $@
+
+build/firmware.bin: build/firmware.elf
+	arm-none-eabi-objcopy -O binary $< $@
+
+build/fuzzer: tests/firmware/fuzz.c $(filter-out firmware_gd32/board/%,$(FIRMWARE))
+	$(call need,clang:clang)
+	@mkdir -p build
+	@ls $$(clang -print-runtime-dir)/*fuzzer* >/dev/null 2>&1 || $(SUDO) apt-get install -y -qq libclang-rt-dev
+	clang $(C_FLAGS) -Wno-conversion -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+	    -Ifirmware_gd32 $(filter %.c,$^) -o $@
+
+build/renode:
+	@command -v micromamba >/dev/null || { echo "Renode is installed with micromamba. Install that."; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge renode-cli=1.16
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import ensurepip' || $(SUDO) sh -c 'apt-get update && apt-get install -y python3-venv'

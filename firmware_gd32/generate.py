@@ -1,6 +1,7 @@
-"""Writes the C and the Python side of protocol.toml. Run it with `make protocol`."""
+"""Writes all that follows from protocol.toml and pins.toml. Run it with `make protocol`."""
 
 import json
+import re
 import struct
 import tomllib
 import zlib
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
-NOTICE = "Generated from firmware_gd32/protocol.toml by `make protocol`. Do not edit."
+NOTICE = "Generated from the TOML files in firmware_gd32 by `make protocol`. Do not edit."
 TYPES = {
     "u8": ("uint8_t", "B"),
     "u16": ("uint16_t", "H"),
@@ -25,22 +26,17 @@ class Field:
     name: str
     c_type: str
     code: str
-    per_sensor: bool
 
 
 def _messages(definition: Definition) -> dict[str, list[Field]]:
     return {
-        message: [
-            Field(name, *TYPES[kind.removesuffix("[sensors]")], kind.endswith("[sensors]"))
-            for name, kind in fields.items()
-        ]
+        message: [Field(name, *TYPES[kind]) for name, kind in fields.items()]
         for message, fields in definition["messages"].items()
     }
 
 
-def _layout(fields: list[Field], definition: Definition) -> str:
-    sensors = len(definition["sensors"])
-    return "<" + "".join(f"{sensors if f.per_sensor else ''}{f.code}" for f in fields)
+def _layout(fields: list[Field]) -> str:
+    return "<" + "".join(field.code for field in fields)
 
 
 def _hash(definition: Definition) -> str:
@@ -67,10 +63,10 @@ def c_header(definition: Definition) -> str:
     lines += enum("COUNTS_PER_", definition["sensors"])
     lines += enum("MESSAGE_", numbered(list(messages), start=1))
     for message, fields in messages.items():
-        size = struct.calcsize(_layout(fields, definition))
+        size = struct.calcsize(_layout(fields))
         lines += [
             "typedef struct __attribute__((packed)) {",
-            *(f"    {f.c_type} {f.name}{'[SENSOR_COUNT]' * f.per_sensor};" for f in fields),
+            *(f"    {f.c_type} {f.name};" for f in fields),
             f"}} {message}_t;",
             f'_Static_assert(sizeof({message}_t) == {size}, "the wire has no padding");',
             "",
@@ -83,13 +79,8 @@ def python_module(definition: Definition) -> str:
     def names(constant: str, values: list[str]) -> list[str]:
         return [f"{constant} = (", *(f'    "{value}",' for value in values), ")"]
 
-    lines = [
-        f'"""{NOTICE}"""',
-        "",
-        "from dataclasses import dataclass",
-        "from struct import Struct",
-    ]
-    lines += ["from typing import ClassVar, Self", "", f"PROTOCOL_HASH = {_hash(definition)}"]
+    lines = [f'"""{NOTICE}"""', "", "from struct import Struct"]
+    lines += ["from typing import NamedTuple", "", f"PROTOCOL_HASH = {_hash(definition)}"]
     lines += [f"{name.upper()} = {value}" for name, value in definition["constants"].items()]
     for mask, values in definition["bits"].items():
         lines += names(f"{mask.upper()}_BITS", values)
@@ -99,35 +90,48 @@ def python_module(definition: Definition) -> str:
     lines += ["COUNTS_PER_UNIT = {", *scales, "}"]
 
     messages = _messages(definition)
-    for number, (message, fields) in enumerate(messages.items(), start=1):
-        taken, start = [], 0
-        for field in fields:
-            stop = start + (len(definition["sensors"]) if field.per_sensor else 1)
-            taken.append(f"flat[{start}:{stop}]" if field.per_sensor else f"flat[{start}]")
-            start = stop
-        given = [f"{'*' * f.per_sensor}self.{f.name}" for f in fields]
+    for message, fields in messages.items():
         lines += [
-            *("", "", "@dataclass(frozen=True)", f"class {message.title()}:"),
-            f"    TYPE: ClassVar[int] = {number}",
-            f'    LAYOUT: ClassVar[Struct] = Struct("{_layout(fields, definition)}")',
-            "",
-            *(f"    {f.name}: {'tuple[int, ...]' if f.per_sensor else 'int'}" for f in fields),
-            *("", "    def pack(self) -> bytes:", "        return self.LAYOUT.pack("),
-            *(f"            {value}," for value in given),
-            "        )",
-            *("", "    @classmethod", "    def unpack(cls, fields: bytes) -> Self:"),
-            "        flat = cls.LAYOUT.unpack(fields)",
-            f"        return cls({', '.join(taken)})",
+            *("", "", f"class {message.title()}(NamedTuple):"),
+            *(f"    {field.name}: int" for field in fields),
         ]
     titles = [message.title() for message in messages]
     lines += ["", "", f"Message = {' | '.join(titles)}"]
-    lines += [f"MESSAGES: tuple[type[Message], ...] = ({', '.join(titles)})", ""]
+    layouts = [f'    {m.title()}: Struct("{_layout(fields)}"),' for m, fields in messages.items()]
+    lines += ["# In the order of their types, which count from 1."]
+    lines += ["LAYOUTS: dict[type[Message], Struct] = {", *layouts, "}", ""]
     return "\n".join(lines)
+
+
+def wiring() -> dict[str, list[str]]:
+    pins: dict[str, list[str]] = tomllib.loads((HERE / "pins.toml").read_text("utf-8"))["pins"]
+    return pins
+
+
+def pins_header(definition: Definition) -> str:
+    """A pin is 16 times its port's number, plus its own."""
+    lines = [f"/* {NOTICE} */", "#pragma once", "", "enum {"]
+    for name, (pin, _, _) in wiring().items():
+        lines.append(f"    PIN_{name.upper()} = {16 * 'AB'.index(pin[1]) + int(pin[2:])},")
+    modes = [f"{{PIN_{name.upper()}, MODE_{pin[1].upper()}}}" for name, pin in wiring().items()]
+    lines += ["};", "", " \\\n    ".join(["#define PIN_MODES", *(f"{mode}," for mode in modes)])]
+    for mask in ("output", "guard"):
+        pins = (f"PIN_{name.upper()}," for name in definition["bits"][mask])
+        lines += ["", " \\\n    ".join([f"#define {mask.upper()}_PINS", *pins])]
+    return "\n".join([*lines, ""])
+
+
+def with_pin_table(page: str) -> str:
+    rows = [f"| {pin} | `{name}` | {wired} |\n" for name, (pin, _, wired) in wiring().items()]
+    return re.sub(r"(\| P[AB]\d+ \|.*\n)+", "".join(rows), page, count=1)
 
 
 def generated() -> dict[Path, str]:
     definition = tomllib.loads((HERE / "protocol.toml").read_text("utf-8"))
+    page = HERE.parent / "docs" / "hardware.md"
     return {
+        page: with_pin_table(page.read_text("utf-8")),
+        HERE / "board" / "pins.h": pins_header(definition),
         HERE / "core" / "protocol.h": c_header(definition),
         HERE.parent / "station" / "mcu" / "wire.py": python_module(definition),
     }

@@ -98,7 +98,8 @@ def _clip(rng: Generator, canvas: Picture, centre: np.ndarray) -> None:
         shape = rng.normal(centre, size / 6).tolist(), sides.tolist(), angle + rng.normal(0, 20)
         cv2.fillConvexPoly(canvas, cv2.boxPoints(shape).astype(np.int32), ink, cv2.LINE_AA)
     if rng.random() < 0.5:
-        cv2.circle(canvas, centre.astype(int), int(size / 10), _ink(rng, 220), -1, cv2.LINE_AA)
+        rivet = centre.astype(int).tolist()
+        cv2.circle(canvas, rivet, int(size / 10), _ink(rng, 220), -1, cv2.LINE_AA)
 
 
 def _clips(rng: Generator, canvas: Picture) -> None:
@@ -122,7 +123,7 @@ def _planks(rng: Generator, size: int) -> Picture:
     for _ in range(rng.integers(0, 5)):  # knots
         centre, axes = rng.integers(0, size, 2).tolist(), rng.integers(2, [14, 7]).tolist()
         cv2.ellipse(wood, centre, axes, 0, 0, 360, list(colour / 2), -1, cv2.LINE_AA)
-    return np.rot90(wood, rng.integers(2)).copy()
+    return np.rot90(wood, int(rng.integers(2))).copy()
 
 
 def _rim(rng: Generator, canvas: Picture, scenery: Picture) -> None:

@@ -34,6 +34,9 @@ class StationSettings(Section):
 
 class McuSettings(Section):
     port: str = Field("/dev/serial0", pattern=r"^[^\x00]+$", description="The UART to the MCU.")
+    wind_in_hundredths: bool = Field(
+        False, description="For a weather head that counts wind in 0.01 m/s, not in 0.1."
+    )
 
 
 class WebSettings(Section):

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from station.core.commands import Mode
-from station.core.machine import Actuator, Sensors
+from station.core.machine import Actuator, Sensors, Vitals
 from station.core.state import Phase
 from station.vision.detection import Detection
 
@@ -50,9 +50,11 @@ class Status(Telemetry):
     online: Literal[True] = True
     hold: str | None
     faults: dict[str, str]
+    sensor_qualities: dict[str, str]
+    mcu: Vitals | None
 
 
 class EventRecord(Record):
-    kind: Literal["mode", "phase", "rain_sleep", "fault", "fault_cleared"]
+    kind: Literal["mode", "phase", "rain_sleep", "fault", "fault_cleared", "mcu_reset"]
     value: str | bool
     message: str | None = None

@@ -5,16 +5,18 @@ import select
 from datetime import datetime, timedelta
 
 from station.core.commands import Answer
+from station.core.machine import Actuator
 from station.core.outputs import outputs
 from station.core.settings import TrapSettings
 from station.core.state import Now, ShotEnded, TakePhoto, Tick
 from station.core.step import initial, step
 from station.mcu import framing, wire
-from station.mcu.link import mask, readings_in
+from station.mcu.answer import McuAnswer, mask
 from station.sim.world import World
 
 EVENING = datetime.fromisoformat("2027-06-01T19:30:00+08:00")
 MILD = {"rain": 0, "kill_c": 20, "dry_c": 20}
+SWITCHES = {"door_open", "service_switch"}
 
 
 class Wire:
@@ -23,25 +25,48 @@ class Wire:
     def __init__(self, firmware):
         self.firmware = firmware
         self.fd = os.open(firmware.port, os.O_RDWR | os.O_NOCTTY)
-        self.now_ms, self.sensors, self.service_switch = 0, dict(MILD), False
+        self.now_ms = self.physics_ms = 0
+        self.sensors, self.switches = dict(MILD), {}
+
+    def all_pins(self):
+        return self.firmware.step(self.now_ms, self.physics_ms, self.sensors, **self.switches)
 
     def pins(self):
-        return self.firmware.step(self.now_ms, self.sensors, service_switch=self.service_switch)
+        return self.all_pins() & set(Actuator)
+
+    def wait(self, seconds):
+        self.now_ms += round(seconds * 1000)
+        self.physics_ms += round(seconds * 1000)
+        return self.all_pins()
 
     def send(self, raw):
-        """The MCU's answer, if it gives one."""
+        """The messages that the MCU answers with."""
         os.write(self.fd, raw)
         while select.select([self.firmware.uart], [], [], 0)[0]:
-            self.pins()
-        if select.select([self.fd], [], [], 0)[0]:
-            return framing.decode(os.read(self.fd, 4096))[1]
-        return None
+            self.all_pins()
+        heard = b""
+        while select.select([self.fd], [], [], 0)[0]:
+            heard += os.read(self.fd, 4096)
+        return [framing.decode(frame)[1] for frame in heard.split(framing.END) if frame]
 
     def greet(self, protocol_hash=wire.PROTOCOL_HASH):
         return self.send(framing.encode(1, wire.Hello(protocol_hash)))
 
-    def order(self, names, set_point_c=85):
-        return self.send(framing.encode(2, wire.Order(mask(names, wire.OUTPUT_BITS), set_point_c)))
+    def order(self, names, set_point_c=85, patience=1):
+        """The readings, or None from an MCU that wants to be greeted."""
+        answer, order = (
+            McuAnswer(),
+            wire.Order(mask(names, wire.OUTPUT_BITS), set_point_c, patience),
+        )
+        for part in self.send(framing.encode(2, order)):
+            answer.add(part)
+        return answer.readings(frozenset(names))
+
+    def keep_ordering(self, names, seconds):
+        for _ in range(round(seconds / 3)):
+            self.order(names)
+            self.wait(3)
+        return self.order(names)
 
 
 class Night:
@@ -53,7 +78,7 @@ class Night:
         self.state = initial(TrapSettings(**settings), unfinished)
         self.start, self.seconds = start, 0
         self.photos, self.answers, self.phases = [], [], []
-        self.dead_sensors, self.cable_in, self.heaters_work = set(), True, True
+        self.dead_sensors, self.cable_in = set(), True
         self.wire.greet()
         self.tick()
 
@@ -86,12 +111,13 @@ class Night:
         self.world.advance(self.STEP_S, self.now.local)
         sensors = self.world.sensors(self.now.local)
         self.wire.sensors = {k: v for k, v in sensors.items() if k not in self.dead_sensors}
-        self.wire.now_ms = round(self.now.real_s * 1000)
-        self.wire.service_switch = self.world.conditions.service_switch
-        ordered = outputs(self.state)
-        report = self.wire.order(ordered) if self.cable_in else None
-        self.world.on = {pin for pin in self.wire.pins() if self.heaters_work or "heat" not in pin}
-        self.handle(readings_in(report, ordered) if report else Tick())
+        self.wire.now_ms, self.wire.physics_ms = round(self.now.real_s * 1000), self.seconds * 1000
+        self.wire.switches = self.world.conditions.model_dump(include=SWITCHES)
+        readings = self.wire.order(outputs(self.state)) if self.cable_in else None
+        if self.cable_in and not readings:
+            self.wire.greet()
+        self.world.on = self.wire.all_pins()
+        self.handle(readings or Tick())
 
     def run(self, minutes):
         for _ in range(round(minutes * 60 / self.STEP_S)):

@@ -59,6 +59,14 @@ class Station:
     def sim(self, *options, speed=600, start="2027-06-01T21:00:00+08:00"):
         self.start("sim", "--port", 0, "--id", "s1", "--speed", speed, "--start", start, *options)
 
+    def run_fast(self, speed):
+        """The hardware path, with a stand-in for picamera2."""
+        here, script = Path(__file__).parent, self.home / "camera"
+        script.write_text("")
+        self.program = sys.executable
+        fakes = {"PYTHONPATH": str(here / "fakes"), "FAKE_CAMERA": str(script)}
+        self.start(here / "fast_station.py", speed, **fakes)
+
     def start(self, *arguments, **environment):
         self.launch(*arguments, **environment)
         self.connect()

@@ -5,12 +5,12 @@ import select
 import threading
 
 import pytest
-from bench import MILD
+from bench import EVENING, MILD
 
 from station.core.machine import Actuator
 from station.errors import StationError
 from station.mcu import wire
-from station.mcu.link import Link
+from station.mcu.link import Link, ProtocolMismatch
 
 LAMP = frozenset({Actuator.LAMP})
 
@@ -29,7 +29,7 @@ def mcu(firmware):
         while not stopping.is_set():
             if select.select([firmware.uart], [], [], 0.05)[0]:
                 with between_passes:
-                    mishaps.pop()() if mishaps else firmware.step(0, MILD | {"air_c": -3.25})
+                    mishaps.pop()() if mishaps else firmware.step(0, 0, MILD | {"air_c": -3.25})
 
     thread = threading.Thread(target=run)
     thread.start()
@@ -61,8 +61,15 @@ def test_a_lost_order_noise_and_a_reset_of_the_mcu_go_unnoticed(firmware, mcu):
 
 def test_other_firmware_is_named_as_such(firmware, mcu, monkeypatch):
     monkeypatch.setattr(wire, "PROTOCOL_HASH", 1)
-    with pytest.raises(StationError, match="Flash the firmware"):
+    with pytest.raises(ProtocolMismatch, match="station flash"):
         Link(firmware.port).exchange(LAMP, 85)
+
+
+def test_the_mcus_clock_is_unknown_until_it_is_set(firmware, mcu):
+    link = Link(firmware.port)
+    assert link.exchange(LAMP, 85).vitals.time is None
+    link.set_time(EVENING)
+    assert link.exchange(LAMP, 85).vitals.time == EVENING
 
 
 def test_a_second_reader_is_kept_off_the_port(firmware, mcu):

@@ -133,3 +133,12 @@ def test_a_full_disk_does_not_make_it_repeat_itself(station, broker):
         eventually(lambda: broker.heard("status")[-1]["rain_sleep"])
         assert len(broker.heard("events")) == 1
     eventually(lambda: broker.heard("telemetry"))
+
+
+def test_the_mcus_faults_reach_the_broker_by_name(station, broker):
+    station.sim("--mqtt", broker.url)
+    for broken, name in [("lamp", "lamp_dead"), ("kill_relay", "kill_stuck")]:
+        station.weather(broken=broken)
+        eventually(lambda n=name: n in [event["value"] for event in broker.heard("events")])
+    eventually(lambda: "Replace" in (broker.heard("status")[-1]["hold"] or ""))
+    assert station.on() == {"rain_flap"}

@@ -7,12 +7,18 @@ import pytest
 from bench import EVENING, Night
 
 from station.core.commands import Capture, Mode, SetActuator, SetMode, Trap
+from station.core.cycle import STAGES
 from station.core.holds import hold, safety_faults
 from station.core.machine import Actuator
 from station.core.settings import TrapSettings
 from station.core.state import Phase
 
 HEATERS = {"kill_heater", "dry_heater"}
+QUICK = {"kill_minutes": 1, "dry_minutes": 0.1, "confirm_minutes": 0, "temperature_c": 50}
+
+
+class RealTimeNight(Night):
+    STEP_S = SPEED = 1
 
 
 @pytest.fixture
@@ -130,13 +136,49 @@ def test_a_silent_rain_sensor_is_not_dry_but_costs_no_delay(night):
     assert "lamp" in night.outputs_on()
 
 
-def test_a_heater_that_never_gets_hot_is_given_up_until_the_next_night(night):
-    night.heaters_work = False
+@pytest.mark.parametrize(("broken", "fault"), [("kill_heater", "cold"), ("kill_relay", "stuck")])
+def test_a_broken_heater_stops_the_trap_until_it_is_serviced(night, broken, fault):
+    night.weather(broken=broken, lux=0)
+    hottest = 0
+    for _ in range(40):
+        night.run(minutes=0.5)
+        hottest = max(hottest, night.world.kill_c)
+    assert set(safety_faults(night.state)) == {f"kill_{fault}"}
+    assert night.world.on == {"rain_flap"}
+    assert hottest < 102
+
+    night.weather(broken=None, service_switch=True)
+    night.run(minutes=1)
+    night.weather(service_switch=False)
+    night.run_until(Phase.CLEAR)
+    assert not safety_faults(night.state)
+
+
+@pytest.mark.parametrize("mishap", ["door", "reset", "cable"])
+@pytest.mark.parametrize("phase", [Phase.DROP_TO_DRYER, Phase.SHAKE, Phase.CLEAR])
+def test_a_pulse_that_is_cut_short_is_finished_and_not_repeated(firmware, phase, mishap):
+    night = RealTimeNight(firmware, EVENING.replace(hour=22), interval_minutes=3, **QUICK)
+    night.run_until(Phase.KILL)
+    seconds_on = since_mishap = 0
+    [output] = STAGES[phase].on - HEATERS
+    while night.state.cycle.phase is not Phase.LURE:
+        seconds_on += output in night.world.on
+        since_mishap += seconds_on >= 2
+        if mishap == "reset" and since_mishap == 1:
+            firmware.reset()
+        night.cable_in = not (mishap == "cable" and 0 < since_mishap < 10)
+        night.weather(door_open=mishap == "door" and since_mishap == 1)
+    assert len(night.photos) == 1
+    assert abs(seconds_on - STAGES[phase].seconds(None)) <= 2
+
+
+def test_chambers_that_are_too_slow_are_given_up_until_the_next_night(night):
+    night.handle(TrapSettings(preheat_minutes=2))
     night.run(minutes=70)
     assert set(safety_faults(night.state)) == {"preheat"}
     assert night.outputs_on() == {"rain_flap"}
 
-    night.heaters_work = True
+    night.handle(TrapSettings())
     night.weather(lux=50_000)
     night.run(minutes=10)
     night.weather(lux=0)

@@ -1,7 +1,5 @@
 #include "frame.h"
 
-#include <string.h>
-
 _Static_assert(FRAME_MAX_PLAIN < 254, "a longer frame would need COBS's 0xFF blocks");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "messages are copied as they lie");
 
@@ -51,7 +49,7 @@ bool frame_read(frame_reader_t *reader, uint8_t byte, frame_t *frame)
     frame->type = plain[0];
     frame->sequence = plain[1];
     frame->size = checked - FRAME_HEADER;
-    memcpy(&frame->message, plain + FRAME_HEADER, frame->size);
+    __builtin_memcpy(&frame->message, plain + FRAME_HEADER, frame->size);
     return true;
 }
 
@@ -61,9 +59,9 @@ size_t frame_write(const frame_t *frame, uint8_t wire[FRAME_MAX_WIRE])
     size_t checked = FRAME_HEADER + frame->size;
     plain[0] = frame->type;
     plain[1] = frame->sequence;
-    memcpy(plain + FRAME_HEADER, &frame->message, frame->size);
+    __builtin_memcpy(plain + FRAME_HEADER, &frame->message, frame->size);
     uint16_t crc = crc16(plain, checked);
-    memcpy(plain + checked, &crc, FRAME_CRC);
+    __builtin_memcpy(plain + checked, &crc, FRAME_CRC);
 
     size_t end = 1 + checked + FRAME_CRC;
     wire[0] = wire[end] = 0;

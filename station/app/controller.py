@@ -9,7 +9,8 @@ from station.clock import Clock
 from station.core import holds
 from station.core.commands import Answer
 from station.core.cycle import unfinished
-from station.core.machine import Actuator
+from station.core.machine import Actuator, Readings
+from station.core.mcu_faults import mcu_warnings
 from station.core.outputs import outputs
 from station.core.settings import TrapSettings
 from station.core.state import Effect, Event, Phase, State, TakePhoto
@@ -33,6 +34,8 @@ class Controller:
         self._store, self._journal, self._clock = store, journal, clock
         batch = store.recall(UNFINISHED_KEY)
         self.state = initial(settings, Phase(batch) if batch else None)
+        self._faults_told: set[str] = set()
+        self._mcu_uptime_s = 0
         self.lock = threading.RLock()
         self.order_changed = threading.Event()
         # The core asks for one photo at a time.
@@ -65,9 +68,16 @@ class Controller:
         for kind, value in _headlines(state).items():
             if value != was[kind]:
                 self._journal.change(kind, value)
-        faults = holds.safety_faults(state)
-        for name in faults.keys() | holds.safety_faults(before).keys():
+        if state.readings:  # A silent MCU does not take back what it has said.
+            self._tell_of_mcu(state, state.readings)
+
+    def _tell_of_mcu(self, state: State, readings: Readings) -> None:
+        faults = holds.safety_faults(state) | mcu_warnings(readings)
+        for name in faults.keys() | self._faults_told:
             self._journal.fault(name, faults.get(name))
+        if readings.vitals.uptime_s < self._mcu_uptime_s:
+            self._journal.change("mcu_reset", readings.vitals.reset)
+        self._faults_told, self._mcu_uptime_s = set(faults), readings.vitals.uptime_s
 
     def _facts(self, state: State) -> dict[str, Any]:
         on = state.readings.outputs if state.readings else frozenset()
@@ -80,5 +90,10 @@ class Controller:
     def status(self) -> Status:
         state = self.state
         return self._journal.stamp(
-            Status, **self._facts(state), hold=holds.hold(state), faults=self._journal.faults
+            Status,
+            **self._facts(state),
+            hold=holds.hold(state),
+            faults=self._journal.faults,
+            sensor_qualities=state.readings.qualities if state.readings else {},
+            mcu=state.readings and state.readings.vitals,
         )

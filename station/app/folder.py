@@ -19,7 +19,9 @@ def occupied(folder: Path) -> Iterator[None]:
             lock = stack.enter_context((folder / "lock").open("w"))
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise StationError(f"Another station is already running on {folder}.") from None
+            raise StationError(
+                f"A station is already running on {folder}. Stop it first."
+            ) from None
         except OSError as error:
             raise StationError(f"{folder} cannot be the data folder: {error.strerror}.") from None
         yield

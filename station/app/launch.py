@@ -1,10 +1,12 @@
-"""The two ways to start the service. Simulation is asked for, never a fallback."""
+"""The ways to take over a data folder and its trap. Simulation is asked for, never a fallback."""
 
 from datetime import datetime
 from pathlib import Path
 
 from station.camera import PiCamera
 from station.clock import SystemClock
+from station.config import SettingsFile
+from station.mcu.flash import flash
 
 from .folder import occupied
 from .service import Hardware, serve
@@ -13,6 +15,12 @@ from .service import Hardware, serve
 def run_on_pi(folder: Path) -> None:
     with occupied(folder):
         serve(folder, Hardware(SystemClock(), PiCamera()), {}, show_login=False)
+
+
+def flash_mcu(folder: Path, firmware: Path) -> None:
+    """Holds the data folder, so that no station can start and speak into the update."""
+    with occupied(folder):
+        flash(firmware, SettingsFile(folder).current.mcu.port)
 
 
 def run_simulated(

@@ -1,48 +1,68 @@
-"""Keeps the MCU's lease alive, and the core fed with its readings."""
+"""Keeps the MCU's lease alive and its clock set, and the core fed with its readings."""
 
 import threading
 from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
 
-from station.core.machine import SAFE_STATE
+from station.clock import Clock
+from station.core.machine import SAFE_STATE, Readings
 from station.core.outputs import outputs
 from station.core.state import Tick
 from station.errors import StationError
-from station.mcu.link import Link
+from station.mcu.link import Link, ProtocolMismatch
 
 from .controller import Controller
 from .journal import Journal
 
 POLL_S = 0.25
 FASTEST_POLL_S = 0.02
+MOST_CLOCK_ERROR = timedelta(seconds=5)
 
 
-def poll_mcu(
-    link: Link,
-    controller: Controller,
-    journal: Journal,
-    speed: float,
-    polled: threading.Event,
-    stopping: threading.Event,
-) -> None:
-    """Orders go out only from here, after a step: if the core hangs, the lease runs out."""
-    try:
-        while not stopping.is_set():
-            controller.order_changed.clear()
-            state, pause_s = controller.state, max(POLL_S / speed, FASTEST_POLL_S)
-            try:
-                readings = link.exchange(outputs(state), state.settings.temperature_c)
-            except StationError as error:
-                controller.handle(Tick())
-                # One lost exchange is noise. It is a fault once the last reading is stale.
-                if not controller.state.readings:
-                    journal.fault("mcu", str(error))
-                pause_s = POLL_S
-            else:
-                journal.fault("mcu", None)
-                controller.handle(readings)
-            polled.set()
-            controller.order_changed.wait(pause_s)
-    finally:
-        with suppress(StationError):  # Then the lease ends in the same state.
-            link.exchange(SAFE_STATE, 0)
-        link.close()
+@dataclass
+class Poller:
+    link: Link
+    controller: Controller
+    journal: Journal
+    clock: Clock
+    polled: threading.Event = field(default_factory=threading.Event)
+    # A stop that was asked for. After any other, the MCU may cycle the Pi's power.
+    leaving: bool = False
+
+    def run(self, stopping: threading.Event) -> None:
+        """Orders go out only from here, after a step: if the core hangs, the lease runs out."""
+        try:
+            while not stopping.is_set():
+                self.controller.order_changed.clear()
+                answered = self._poll()
+                self.polled.set()
+                pause_s = max(POLL_S / self.clock.speed, FASTEST_POLL_S) if answered else POLL_S
+                self.controller.order_changed.wait(pause_s)
+        finally:
+            with suppress(StationError):  # Then the lease ends in the same state.
+                self.link.take_leave() if self.leaving else self.link.exchange(SAFE_STATE, 0)
+            self.link.close()
+
+    def _poll(self) -> bool:
+        state = self.controller.state
+        try:
+            readings = self.link.exchange(outputs(state), state.settings.temperature_c)
+            self._set_clock(readings)
+        except StationError as error:
+            self.controller.handle(Tick())
+            # One lost exchange is noise. It is a fault once the last reading is stale.
+            if not self.controller.state.readings:
+                mismatch = isinstance(error, ProtocolMismatch)
+                self.journal.fault("protocol", str(error) if mismatch else None)
+                self.journal.fault("mcu", None if mismatch else str(error))
+            return False
+        for name in ("mcu", "protocol"):
+            self.journal.fault(name, None)
+        self.controller.handle(readings)
+        return True
+
+    def _set_clock(self, readings: Readings) -> None:
+        theirs, ours = readings.vitals.time, self.clock.now().local
+        if (not theirs or abs(theirs - ours) > MOST_CLOCK_ERROR) and self.clock.is_synchronized():
+            self.link.set_time(ours)

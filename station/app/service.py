@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from fastapi import APIRouter, FastAPI
@@ -31,7 +30,7 @@ from .housekeeping import Housekeeping
 from .inference import detector_process
 from .journal import Journal
 from .photographer import Photographer
-from .polling import poll_mcu
+from .polling import Poller
 
 log = logging.getLogger("station")
 
@@ -95,15 +94,16 @@ def serve(
 
         for loop in hardware.loops:
             threads.loop(stack, loop)
-        link, polled = Link(settings.mcu.port), threading.Event()
-        threads.loop(stack, partial(poll_mcu, link, controller, journal, clock.speed, polled))
+        link = Link(settings.mcu.port, wind_in_hundredths=settings.mcu.wind_in_hundredths)
+        poller = Poller(link, controller, journal, clock)
+        threads.loop(stack, poller.run)
         counter = Counter(detector_process(settings.station.model), store, journal)
         photographer = Photographer(hardware.camera, controller, counter, store, journal)
         for part in (counter, photographer):
             threads.start(stack, part.run, part.stop)
 
         try:
-            polled.wait(5)  # So that nobody's first look finds a station that knows nothing yet.
+            poller.polled.wait(5)  # So that nobody's first look finds it knowing nothing yet.
             if settings.mqtt.url:
                 uplink = MqttUplink(settings, store, controller.status, desk.submit, journal.fault)
                 threads.loop(stack, uplink.run)
@@ -118,6 +118,7 @@ def serve(
         except KeyboardInterrupt:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            poller.leaving = True
             return
     raise StationError("The station has stopped after a failure, with every output off.")
 

@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 app.command()(service.run)
 app.command()(service.sim)
+app.command()(service.flash)
 app.command()(detect.detect)
 app.command(context_settings=model.PASS_EVERYTHING)(model.model)
 

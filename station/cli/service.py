@@ -1,4 +1,4 @@
-"""`station run` and `station sim`."""
+"""`station run`, `station sim` and `station flash`."""
 
 import logging
 from datetime import datetime
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 DataDir = Annotated[Path, Option(help="Holds the settings, the token, the store and the photos.")]
 
@@ -29,6 +29,19 @@ def run(data_dir: DataDir = Path("/var/lib/station")) -> None:
 
     _log_to_stderr()
     run_on_pi(data_dir)
+
+
+def flash(
+    firmware: Annotated[Path, Argument(help="From `make firmware`.")] = Path(
+        "/opt/station/firmware.bin"
+    ),
+    data_dir: DataDir = Path("/var/lib/station"),
+) -> None:
+    """Update the MCU from the Pi. Stop the station first. It is safe to repeat."""
+    from station.app.launch import flash_mcu
+
+    flash_mcu(data_dir, firmware)
+    print("The firmware is written and verified, and it answers.")
 
 
 def sim(

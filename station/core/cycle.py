@@ -51,7 +51,8 @@ def unfinished(cycle: Cycle) -> Phase | None:
 
 
 def stop(cycle: Cycle, now_s: float) -> Cycle:
-    if cycle.confirmed and cycle.phase in (Phase.KILL, Phase.DRY):
+    """A phase that is cut short later gets the rest of its time, and never all of it again."""
+    if cycle.confirmed and STAGES[cycle.phase].seconds:
         cycle = replace(cycle, earlier_s=cycle.earlier_s + now_s - cycle.since_s)
     return replace(cycle, phase=Phase.IDLE, resume=unfinished(cycle))
 

@@ -1,15 +1,8 @@
 """What stops the trap, in order of priority, and how to say so."""
 
+from .mcu_faults import MCU_FAULTS
 from .state import Rain, State
 
-MCU_FAULTS = {
-    f"{key}_{fault}": f"The {chamber} chamber{problem}"
-    for key, chamber in (("kill", "kill"), ("dry", "drying"))
-    for fault, problem in (
-        ("overheated", " has overheated. Check its relay; opening the door clears this fault."),
-        ("probe", "'s thermometer gives no true reading. Check its cable."),
-    )
-}
 PREHEAT_FAILED = (
     "The chambers did not get hot in time, so the heaters are off. Check them and their "
     "thermometers. The trap tries again next night, or when a mode is chosen."
@@ -31,7 +24,7 @@ def safety_faults(state: State) -> dict[str, str]:
 def lockout(state: State) -> str | None:
     """Why nothing at all may be switched on."""
     if state.readings and state.readings.service_switch:
-        return "The service switch is on, so everything stays off."
+        return "The door is open or the service switch is on, so everything stays off."
     return next(iter(safety_faults(state).values()), None)
 
 

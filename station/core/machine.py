@@ -1,6 +1,8 @@
 """The trap's parts, and what the MCU reports of them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum, auto
 
 
@@ -35,6 +37,19 @@ class Sensors:
     kill_c: float | None = None
     dry_c: float | None = None
     battery_v: float | None = None
+    lamp_a: float | None = None
+    wind_m_s: float | None = None
+    wind_deg: float | None = None
+    pressure_kpa: float | None = None
+
+
+@dataclass(frozen=True)
+class Vitals:
+    """The MCU itself."""
+
+    uptime_s: int = 0
+    reset: str = "power"
+    time: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -46,3 +61,7 @@ class Readings:
     faults: frozenset[str]
     service_switch: bool
     sensors: Sensors
+    # For each sensor: good, stale, absent or faulty.
+    qualities: Mapping[str, str] = field(default_factory=dict)
+    warnings: frozenset[str] = frozenset()
+    vitals: Vitals = Vitals()

@@ -59,7 +59,10 @@ def _observe(state: State, now: Now) -> State:
 
 def _turn(state: State, now: Now, *, just_read: bool) -> Cycle:
     if hold(state) or (state.manual and not state.manual.trapping):
-        return cycle.stop(state.cycle, now.trap_s)
+        current = state.cycle
+        if cycle.STAGES[current.phase].seconds:  # It may have just had its time.
+            current = cycle.advance(current, False, state.sensors, state.settings, now.trap_s)
+        return cycle.stop(current, now.trap_s)
     current = state.cycle
     if just_read and not current.confirmed and mcu_has_order(state):
         current = replace(current, confirmed=True, since_s=now.trap_s)

@@ -4,9 +4,11 @@ import binascii
 
 from cobs import cobs
 
-from .wire import MESSAGES, Message
+from .wire import LAYOUTS, Message
 
 END = b"\0"
+KINDS = dict(enumerate(LAYOUTS, start=1))
+TYPES = {kind: number for number, kind in KINDS.items()}
 
 
 def _crc(plain: bytes) -> bytes:
@@ -14,7 +16,7 @@ def _crc(plain: bytes) -> bytes:
 
 
 def encode(sequence: int, message: Message) -> bytes:
-    plain = bytes([message.TYPE, sequence]) + message.pack()
+    plain = bytes([TYPES[type(message)], sequence]) + LAYOUTS[type(message)].pack(*message)
     # The leading zero ends whatever noise the other side has heard since the last frame.
     return END + bytes(cobs.encode(plain + _crc(plain))) + END
 
@@ -26,8 +28,7 @@ def decode(frame: bytes) -> tuple[int, Message] | None:
     except cobs.DecodeError:
         return None
     plain, crc = decoded[:-2], decoded[-2:]
-    if crc == _crc(plain):
-        for kind in MESSAGES:
-            if len(plain) == 2 + kind.LAYOUT.size and plain[0] == kind.TYPE:
-                return plain[1], kind.unpack(plain[2:])
+    kind = KINDS.get(plain[0]) if plain and crc == _crc(plain) else None
+    if kind and len(plain) == 2 + LAYOUTS[kind].size:
+        return plain[1], kind(*LAYOUTS[kind].unpack(plain[2:]))
     return None

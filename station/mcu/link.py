@@ -1,61 +1,81 @@
-"""Sends the MCU an order and reads its report, opening the port and greeting it as needed."""
+"""Sends the MCU an order and reads its answer, opening the port and greeting it as needed."""
 
 import errno
 import os
 import termios
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 
 import serial
 
-from station.core.machine import Actuator, Readings, Sensors
+from station.core.machine import SAFE_STATE, Actuator, Readings
 from station.errors import StationError
 
 from . import framing, wire
+from .answer import McuAnswer, mask
 
-ANSWER_S = 0.15
-# Orders are absolute states, so asking again is harmless.
-TRIES = 6
-
-
-def mask(names: Collection[str], bits: Sequence[str]) -> int:
-    return sum(1 << bits.index(name) for name in names)
-
-
-def names_in(value: int, bits: Sequence[str]) -> frozenset[str]:
-    return frozenset(name for n, name in enumerate(bits) if value >> n & 1)
+# Orders are absolute states, so asking again is harmless. A whole answer takes 17 ms on the wire.
+ASK_EVERY_S = 0.04
+GIVE_UP_ON_SILENCE_S = 0.9
+GIVE_UP_ON_NOISE_S = 2.5
+# In steps of wire.PATIENCE_STEP_MIN.
+USUAL_PATIENCE = 1
 
 
-def readings_in(report: wire.Report, ordered: frozenset[Actuator]) -> Readings:
-    good = wire.QUALITY_NAMES.index("good")
-    scaled = zip(wire.COUNTS_PER_UNIT.items(), report.values, report.qualities, strict=True)
-    values = {name: value / counts for (name, counts), value, quality in scaled if quality == good}
-    plate = values.pop("rain", None)
-    return Readings(
-        ordered=ordered,
-        outputs=frozenset(map(Actuator, names_in(report.outputs, wire.OUTPUT_BITS))),
-        faults=names_in(report.faults, wire.FAULT_BITS),
-        service_switch=bool(report.service_switch),
-        sensors=Sensors(rain=None if plate is None else bool(plate), **values),
-    )
+class ProtocolMismatch(StationError):
+    pass
 
 
 class Link:
-    def __init__(self, port: str) -> None:
+    def __init__(self, port: str, *, wind_in_hundredths: bool = False) -> None:
         # Exclusive, because a second reader would steal bytes.
         self._serial = serial.Serial(
-            baudrate=wire.BAUD, timeout=ANSWER_S, write_timeout=ANSWER_S, exclusive=True
+            baudrate=wire.BAUD, timeout=ASK_EVERY_S, write_timeout=0.15, exclusive=True
         )
         self._serial.port = self._port = port
+        self._wind_in_hundredths = wind_in_hundredths
         self._sequence = 0
         self._greeted = False
+        self._unfinished_frame = b""
 
-    def exchange(self, outputs: frozenset[Actuator], set_point_c: int) -> Readings:
-        order = wire.Order(mask(outputs, wire.OUTPUT_BITS), set_point_c)
+    def exchange(
+        self, outputs: frozenset[Actuator], set_point_c: int, patience: int = USUAL_PATIENCE
+    ) -> Readings:
+        order = wire.Order(mask(outputs, wire.OUTPUT_BITS), set_point_c, patience)
+        answer, started_s = McuAnswer(self._wind_in_hundredths), time.monotonic()
+        self._sequence, limit_s = (self._sequence + 1) % 256, GIVE_UP_ON_SILENCE_S
+        with self._open_port():
+            self._serial.reset_input_buffer()
+            while time.monotonic() - started_s < limit_s:
+                for message in self._ask(order):
+                    limit_s = GIVE_UP_ON_NOISE_S
+                    answer.add(message)
+                    if readings := answer.readings(outputs):
+                        return readings
+        self._greeted = False
+        raise StationError(f"The MCU on {self._port} does not answer. Check its power and cable.")
+
+    def take_leave(self) -> None:
+        """The safe state, and no power cycle for the silence that follows."""
+        self.exchange(SAFE_STATE, 0, patience=0)
+
+    def set_time(self, now: datetime) -> None:
+        """The next readings show whether it has arrived."""
+        with self._open_port():
+            self._send(wire.Rtc(round(now.timestamp())))
+
+    def close(self) -> None:
+        self._serial.close()
+        self._greeted = False
+
+    @contextmanager
+    def _open_port(self) -> Iterator[None]:
         try:
             if not self._serial.is_open:
                 self._serial.open()
-            return readings_in(self._report(order), outputs)
+            yield
         except (OSError, termios.error) as error:
             self.close()
             code = getattr(error, "errno", None)
@@ -67,42 +87,37 @@ class Link:
                 "Check the cable, and mcu.port in the settings."
             ) from None
 
-    def close(self) -> None:
-        self._serial.close()
-        self._greeted = False
+    def _send(self, message: wire.Message) -> None:
+        self._serial.write(framing.encode(self._sequence, message))
 
-    def _report(self, order: wire.Order) -> wire.Report:
-        for _ in range(TRIES):
-            if not self._greeted:
-                self._greet()
+    def _ask(self, order: wire.Order) -> Iterator[wire.Message]:
+        """What is heard until it is time to ask again. Nothing of another protocol gets through."""
+        greeting = not self._greeted
+        self._send(wire.Hello(wire.PROTOCOL_HASH) if greeting else order)
+        for message in self._listen():
+            if isinstance(message, wire.Identity):
+                self._check(message)
+                # An identity in answer to an order means that the MCU has been reset.
+                self._greeted = greeting
+                yield message
+                return
             if self._greeted:
-                answer = self._ask(order)
-                if isinstance(answer, wire.Report):
-                    return answer
-                # An identity in place of a report means that the MCU has been reset.
-                self._greeted = answer is None
-        self._greeted = False
-        raise StationError(f"The MCU on {self._port} does not answer. Check its power and cable.")
+                yield message
 
-    def _greet(self) -> None:
-        answer = self._ask(wire.Hello(wire.PROTOCOL_HASH))
-        if isinstance(answer, wire.Identity):
-            if answer.protocol_hash != wire.PROTOCOL_HASH:
-                raise StationError(
-                    f"The MCU speaks protocol {answer.protocol_hash:08x} and the station "
-                    f"{wire.PROTOCOL_HASH:08x}. Flash the firmware of this version."
-                )
-            self._greeted = True
+    def _check(self, identity: wire.Identity) -> None:
+        if identity.protocol_hash != wire.PROTOCOL_HASH:
+            self._greeted = False
+            raise ProtocolMismatch(
+                f"The MCU speaks protocol {identity.protocol_hash:08x} and the station "
+                f"{wire.PROTOCOL_HASH:08x}. Run `station flash`."
+            )
 
-    def _ask(self, question: wire.Message) -> wire.Message | None:
-        self._sequence = (self._sequence + 1) % 256
-        self._serial.reset_input_buffer()
-        self._serial.write(framing.encode(self._sequence, question))
-        deadline, heard = time.monotonic() + ANSWER_S, b""
+    def _listen(self) -> Iterator[wire.Message]:
+        deadline = time.monotonic() + ASK_EVERY_S
         while time.monotonic() < deadline:
-            heard += self._serial.read(max(1, self._serial.in_waiting))
-            *frames, heard = heard.split(framing.END)
-            for answer in filter(None, map(framing.decode, frames)):
-                if answer[0] == self._sequence:
-                    return answer[1]
-        return None
+            heard = self._unfinished_frame + self._serial.read(max(1, self._serial.in_waiting))
+            *frames, rest = heard.split(framing.END)
+            self._unfinished_frame = rest[-64:]
+            for sequence, message in filter(None, map(framing.decode, frames)):
+                if sequence == self._sequence:
+                    yield message

@@ -1,14 +1,14 @@
-"""Generated from firmware_gd32/protocol.toml by `make protocol`. Do not edit."""
+"""Generated from the TOML files in firmware_gd32 by `make protocol`. Do not edit."""
 
-from dataclasses import dataclass
 from struct import Struct
-from typing import ClassVar, Self
+from typing import NamedTuple
 
-PROTOCOL_HASH = 0x461F483A
+PROTOCOL_HASH = 0x700A86A7
 BAUD = 115200
 LEASE_MS = 4000
 MAX_SET_POINT_C = 90
 CUT_OFF_C = 105
+PATIENCE_STEP_MIN = 15
 OUTPUT_BITS = (
     "lamp",
     "rain_flap",
@@ -20,17 +20,40 @@ OUTPUT_BITS = (
     "kill_heater",
     "dry_heater",
 )
+GUARD_BITS = (
+    "heat_relay",
+    "pi_off",
+)
 FAULT_BITS = (
     "kill_overheated",
     "dry_overheated",
+    "kill_stuck",
+    "dry_stuck",
+    "kill_cold",
+    "dry_cold",
     "kill_probe",
     "dry_probe",
+    "battery_low",
+    "motor_too_long",
+    "night_too_long",
+)
+WARNING_BITS = (
+    "lamp_dead",
+    "watchdog",
+    "pi_restarted",
+    "crystal",
+    "clock_crystal",
 )
 QUALITY_NAMES = (
     "absent",
     "good",
     "stale",
     "faulty",
+)
+RESET_NAMES = (
+    "power",
+    "pin",
+    "watchdog",
 )
 COUNTS_PER_UNIT = {
     "lux": 10,
@@ -41,90 +64,57 @@ COUNTS_PER_UNIT = {
     "kill_c": 100,
     "dry_c": 100,
     "battery_v": 1000,
+    "lamp_a": 1000,
+    "wind_m_s": 10,
+    "wind_deg": 1,
+    "pressure_kpa": 10,
 }
 
 
-@dataclass(frozen=True)
-class Hello:
-    TYPE: ClassVar[int] = 1
-    LAYOUT: ClassVar[Struct] = Struct("<I")
-
+class Hello(NamedTuple):
     protocol_hash: int
 
-    def pack(self) -> bytes:
-        return self.LAYOUT.pack(
-            self.protocol_hash,
-        )
 
-    @classmethod
-    def unpack(cls, fields: bytes) -> Self:
-        flat = cls.LAYOUT.unpack(fields)
-        return cls(flat[0])
-
-
-@dataclass(frozen=True)
-class Identity:
-    TYPE: ClassVar[int] = 2
-    LAYOUT: ClassVar[Struct] = Struct("<I")
-
+class Identity(NamedTuple):
     protocol_hash: int
 
-    def pack(self) -> bytes:
-        return self.LAYOUT.pack(
-            self.protocol_hash,
-        )
 
-    @classmethod
-    def unpack(cls, fields: bytes) -> Self:
-        flat = cls.LAYOUT.unpack(fields)
-        return cls(flat[0])
-
-
-@dataclass(frozen=True)
-class Order:
-    TYPE: ClassVar[int] = 3
-    LAYOUT: ClassVar[Struct] = Struct("<HB")
-
+class Order(NamedTuple):
     outputs: int
     set_point_c: int
-
-    def pack(self) -> bytes:
-        return self.LAYOUT.pack(
-            self.outputs,
-            self.set_point_c,
-        )
-
-    @classmethod
-    def unpack(cls, fields: bytes) -> Self:
-        flat = cls.LAYOUT.unpack(fields)
-        return cls(flat[0], flat[1])
+    patience: int
 
 
-@dataclass(frozen=True)
-class Report:
-    TYPE: ClassVar[int] = 4
-    LAYOUT: ClassVar[Struct] = Struct("<HHB8i8B")
-
+class Report(NamedTuple):
     outputs: int
     faults: int
+    warnings: int
     service_switch: int
-    values: tuple[int, ...]
-    qualities: tuple[int, ...]
-
-    def pack(self) -> bytes:
-        return self.LAYOUT.pack(
-            self.outputs,
-            self.faults,
-            self.service_switch,
-            *self.values,
-            *self.qualities,
-        )
-
-    @classmethod
-    def unpack(cls, fields: bytes) -> Self:
-        flat = cls.LAYOUT.unpack(fields)
-        return cls(flat[0], flat[1], flat[2], flat[3:11], flat[11:19])
 
 
-Message = Hello | Identity | Order | Report
-MESSAGES: tuple[type[Message], ...] = (Hello, Identity, Order, Report)
+class Reading(NamedTuple):
+    sensor: int
+    quality: int
+    value: int
+
+
+class Vitals(NamedTuple):
+    uptime_s: int
+    reset: int
+
+
+class Rtc(NamedTuple):
+    time_s: int
+
+
+Message = Hello | Identity | Order | Report | Reading | Vitals | Rtc
+# In the order of their types, which count from 1.
+LAYOUTS: dict[type[Message], Struct] = {
+    Hello: Struct("<I"),
+    Identity: Struct("<I"),
+    Order: Struct("<HBB"),
+    Report: Struct("<HHBB"),
+    Reading: Struct("<BBi"),
+    Vitals: Struct("<IB"),
+    Rtc: Struct("<I"),
+}

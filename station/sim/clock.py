@@ -52,6 +52,9 @@ class SimClock:
         trap_s = (real_s - self._origin_s) * self.speed
         return Now(trap_s, real_s, self._origin + timedelta(seconds=trap_s))
 
+    def is_synchronized(self) -> bool:
+        return False
+
     def keep(self, stopping: threading.Event) -> None:
         # Saved ahead of time, so that it does not run backwards after a kill.
         self._save(ahead_s=2 * SAVE_S)

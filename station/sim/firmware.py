@@ -12,7 +12,7 @@ from typing import Self
 
 from station.errors import StationError
 from station.mcu import wire
-from station.mcu.link import names_in
+from station.mcu.answer import names_in
 
 SOURCES = Path(str(files("station_firmware")))
 
@@ -46,12 +46,12 @@ class HostFirmware:
         tty.setraw(self._pi_side)
         os.set_blocking(self.uart, False)
         self.port = os.ttyname(self._pi_side)
-        self._program = program
-        self._process = self._boot()
+        self._program, self._memory = program, ["0", "0"]
+        self._process = self._boot("power")
 
-    def _boot(self) -> subprocess.Popen[str]:
+    def _boot(self, cause: str) -> subprocess.Popen[str]:
         return subprocess.Popen(
-            [self._program, str(self.uart)],
+            [self._program, str(self.uart), str(wire.RESET_NAMES.index(cause)), *self._memory],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -63,24 +63,28 @@ class HostFirmware:
     def step(
         self,
         now_ms: int,
+        physics_ms: int,
         sensors: Mapping[str, float],
         *,
+        door_open: bool = False,
         service_switch: bool = False,
         listening: bool = True,
     ) -> frozenset[str]:
-        """The pins that are on. A sensor that is left out is absent."""
+        """The outputs and guards that are on. A sensor that is left out is absent."""
         assert self._process.stdin
         assert self._process.stdout
-        words = [now_ms % 2**32, int(listening), int(service_switch)]
+        words = [now_ms % 2**32, physics_ms % 2**32]
+        words += map(int, (listening, door_open, service_switch))
         for name, counts in wire.COUNTS_PER_UNIT.items():
             quality = wire.QUALITY_NAMES.index("good" if name in sensors else "absent")
             words += [quality, round(sensors.get(name, 0) * counts)]
         print(*words, file=self._process.stdin)
-        return names_in(int(self._process.stdout.readline()), wire.OUTPUT_BITS)
+        outputs, guards, *self._memory = self._process.stdout.readline().split()
+        return names_in(int(outputs), wire.OUTPUT_BITS) | names_in(int(guards), wire.GUARD_BITS)
 
-    def reset(self) -> None:
+    def reset(self, cause: str = "pin") -> None:
         self._process.communicate()
-        self._process = self._boot()
+        self._process = self._boot(cause)
 
     def __enter__(self) -> Self:
         return self

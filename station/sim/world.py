@@ -5,16 +5,18 @@ import random
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime, time
+from typing import Literal
 
 from pydantic import Field
 
-from station.core.machine import Actuator
+from station.core.machine import HEATERS, Actuator
 from station.core.settings import Section
 
 DUSK = time(20)
 NIGHT_HOURS = 9
 TWILIGHT_HOURS = 1.2
 LAMP_GLOW_LUX = 60
+LAMP_A = 1.5
 RAIN_MM_PER_HOUR = 6
 TIP_MM = 0.2794
 # A chamber reaches 80 °C in about seven minutes, and would pass the cut-off if left on.
@@ -31,7 +33,11 @@ class Conditions(Section):
     rain: bool = False
     dew: bool = False
     lux: float | None = Field(None, ge=0, le=200_000)
+    door_open: bool = False
     service_switch: bool = False
+    battery_v: float = Field(13.1, ge=3, le=18)
+    # The kill chamber's relay welds shut. The other two burn out.
+    broken: Literal["lamp", "kill_heater", "kill_relay"] | None = None
 
 
 @dataclass(frozen=True)
@@ -80,19 +86,29 @@ class World:
         held = self.conditions
         sky_lux = daylight_lux(local) if held.lux is None else held.lux
         return {
-            "lux": sky_lux + LAMP_GLOW_LUX * (Actuator.LAMP in self.on),
+            "lux": sky_lux + LAMP_GLOW_LUX * self._works(Actuator.LAMP),
             "rain": held.rain or held.dew,
             "rain_mm": round(self.rain_mm / TIP_MM) * TIP_MM,
             "air_c": air_c(local),
             "humidity_pct": 99 if held.rain or held.dew else 70 - 18 * _warmth(local),
             "kill_c": self.kill_c,
             "dry_c": self.dry_c,
-            "battery_v": 13.1 - 0.1 * len(self.on),
+            "battery_v": held.battery_v - 0.05 * len(self.on),
+            "lamp_a": LAMP_A * self._works(Actuator.LAMP),
+            "wind_m_s": 2 + 1.2 * _warmth(local) + 3 * held.rain,
+            "wind_deg": 225,
+            "pressure_kpa": 100.9 - 0.8 * held.rain,
         }
+
+    def _works(self, part: Actuator) -> bool:
+        broken = self.conditions.broken
+        welded = broken == "kill_relay" and part is Actuator.KILL_HEATER
+        powered = part not in HEATERS or "heat_relay" in self.on
+        return powered and (welded or part in self.on) and part != broken
 
     def advance(self, seconds: float, local: datetime) -> None:
         def warmed(celsius: float, heater: Actuator) -> float:
-            goal = air_c(local) + HEATER_RISE_C * (heater in self.on)
+            goal = air_c(local) + HEATER_RISE_C * self._works(heater)
             return goal + (celsius - goal) * math.exp(-seconds / CHAMBER_LAG_S)
 
         self.kill_c = warmed(self.kill_c, Actuator.KILL_HEATER)
@@ -105,7 +121,7 @@ class World:
     def _move_insects(self, seconds: float, local: datetime) -> None:
         held = self.in_kill_chamber + self.in_dryer + len(self.belt)
         dark = self.sensors(local)["lux"] < 2 * LAMP_GLOW_LUX
-        if Actuator.LAMP in self.on and dark and held < MOST_IN_THE_MACHINE:
+        if self._works(Actuator.LAMP) and dark and held < MOST_IN_THE_MACHINE:
             self.in_kill_chamber += INSECTS_PER_LAMP_HOUR * seconds / 3600
         if Actuator.KILL_FLAP in self.on:
             self.in_dryer += int(self.in_kill_chamber)

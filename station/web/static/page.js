@@ -19,6 +19,8 @@ const SENSORS = {
   kill_c: ["Kill chamber", (v) => `${v.toFixed(0)} °C`],
   dry_c: ["Drying chamber", (v) => `${v.toFixed(0)} °C`],
   battery_v: ["Battery", (v) => `${v.toFixed(1)} V`],
+  lamp_a: ["Lamp", (v) => `${v.toFixed(1)} A`],
+  wind_m_s: ["Wind", (v) => `${v.toFixed(1)} m/s`],
 };
 
 const $ = (selector) => document.querySelector(selector);

@@ -1,0 +1,106 @@
+/* The registers that this firmware uses, under the names in GigaDevice's GD32F10x library. */
+#pragma once
+
+#include <stdint.h>
+
+#define REGISTER(address) (*(volatile uint32_t *)(address))
+#define BIT(n) (1u << (n))
+
+#define RCU_CTL REGISTER(0x40021000)
+#define RCU_CTL_HXTALEN BIT(16)
+#define RCU_CTL_HXTALSTB BIT(17)
+#define RCU_CTL_CKMEN BIT(19)
+#define RCU_CFG0 REGISTER(0x40021004)
+#define RCU_CFG0_SCS_HXTAL 1u
+#define RCU_CFG0_SCSS (3u << 2)
+#define RCU_CFG0_SCSS_HXTAL (1u << 2)
+#define RCU_INT REGISTER(0x40021008)
+#define RCU_INT_CKMIC BIT(23)
+#define RCU_APB2EN REGISTER(0x40021018)
+#define RCU_APB2EN_AFEN BIT(0)
+#define RCU_APB2EN_PAEN BIT(2)
+#define RCU_APB2EN_PBEN BIT(3)
+#define RCU_APB2EN_ADC0EN BIT(9)
+#define RCU_APB2EN_USART0EN BIT(14)
+#define RCU_APB1EN REGISTER(0x4002101C)
+#define RCU_APB1EN_USART1EN BIT(17)
+#define RCU_APB1EN_BKPIEN BIT(27)
+#define RCU_APB1EN_PMUEN BIT(28)
+#define RCU_BDCTL REGISTER(0x40021020)
+#define RCU_BDCTL_LXTALEN BIT(0)
+#define RCU_BDCTL_LXTALSTB BIT(1)
+#define RCU_BDCTL_RTCSRC_LXTAL (1u << 8)
+#define RCU_BDCTL_RTCEN BIT(15)
+#define RCU_RSTSCK REGISTER(0x40021024)
+#define RCU_RSTSCK_RSTFC BIT(24)
+#define RCU_RSTSCK_PORRSTF BIT(27)
+#define RCU_RSTSCK_FWDGTRSTF BIT(29)
+
+#define AFIO_PCF0 REGISTER(0x40010004)
+#define AFIO_PCF0_SWD_ONLY (2u << 24)
+
+/* Port A is 0. CTL0 holds four bits for each of the pins 0 to 7, and CTL1 for the rest. */
+#define GPIO_CTL(port, half) REGISTER(0x40010800 + 0x400 * (port) + 4 * (half))
+#define GPIO_ISTAT(port) REGISTER(0x40010808 + 0x400 * (port))
+#define GPIO_BOP(port) REGISTER(0x40010810 + 0x400 * (port))
+
+#define USART0 0x40013800u
+#define USART1 0x40004400u
+#define USART0_IRQ 37
+#define USART1_IRQ 38
+#define USART_STAT(usart) REGISTER((usart) + 0x00)
+#define USART_STAT_ORERR BIT(3)
+#define USART_STAT_RBNE BIT(5)
+#define USART_STAT_TC BIT(6)
+#define USART_STAT_TBE BIT(7)
+#define USART_DATA(usart) REGISTER((usart) + 0x04)
+#define USART_BAUD(usart) REGISTER((usart) + 0x08)
+#define USART_CTL0(usart) REGISTER((usart) + 0x0C)
+#define USART_CTL0_REN BIT(2)
+#define USART_CTL0_TEN BIT(3)
+#define USART_CTL0_RBNEIE BIT(5)
+#define USART_CTL0_TCIE BIT(6)
+#define USART_CTL0_TBEIE BIT(7)
+#define USART_CTL0_UEN BIT(13)
+
+#define ADC_STAT REGISTER(0x40012400)
+#define ADC_STAT_EOC BIT(1)
+#define ADC_CTL1 REGISTER(0x40012408)
+#define ADC_CTL1_ADCON BIT(0)
+#define ADC_CTL1_CLB BIT(2)
+#define ADC_CTL1_RSTCLB BIT(3)
+#define ADC_CTL1_ETSRC_SOFTWARE (7u << 17)
+#define ADC_CTL1_ETERC BIT(20)
+#define ADC_CTL1_SWRCST BIT(22)
+#define ADC_SAMPT1 REGISTER(0x40012410)
+#define ADC_SAMPT1_ALL_LONGEST 0x3FFFFFFFu
+#define ADC_RSQ2 REGISTER(0x40012434)
+#define ADC_RDATA REGISTER(0x4001244C)
+
+#define FWDGT_CTL REGISTER(0x40003000)
+#define FWDGT_WRITE_ACCESS 0x5555u
+#define FWDGT_KEY_RELOAD 0xAAAAu
+#define FWDGT_KEY_ENABLE 0xCCCCu
+#define FWDGT_PSC REGISTER(0x40003004)
+#define FWDGT_PSC_DIV32 3u
+#define FWDGT_RLD REGISTER(0x40003008)
+
+#define PMU_CTL REGISTER(0x40007000)
+#define PMU_CTL_BKPWEN BIT(8)
+#define BKP_DATA(n) (*(volatile uint16_t *)(0x40006C04 + 4 * (n)))
+
+#define RTC_CTL REGISTER(0x40002804)
+#define RTC_CTL_RSYNF BIT(3)
+#define RTC_CTL_CMF BIT(4)
+#define RTC_CTL_LWOFF BIT(5)
+#define RTC_PSCH REGISTER(0x40002808)
+#define RTC_PSCL REGISTER(0x4000280C)
+#define RTC_CNTH REGISTER(0x40002818)
+#define RTC_CNTL REGISTER(0x4000281C)
+
+/* Arm's own. */
+#define SYSTICK_CTRL REGISTER(0xE000E010)
+#define SYSTICK_ON_CORE_CLOCK_WITH_INTERRUPT 7u
+#define SYSTICK_LOAD REGISTER(0xE000E014)
+#define SYSTICK_VAL REGISTER(0xE000E018)
+#define NVIC_ISER(irq) REGISTER(0xE000E100 + 4 * ((irq) / 32))
