@@ -78,7 +78,7 @@ class Night:
         self.state = initial(TrapSettings(**settings), unfinished)
         self.start, self.seconds = start, 0
         self.photos, self.answers, self.phases = [], [], []
-        self.dead_sensors, self.cable_in = set(), True
+        self.dead_sensors, self.cable_in, self.answers_lost = set(), True, False
         self.wire.greet()
         self.tick()
 
@@ -117,7 +117,7 @@ class Night:
         if self.cable_in and not readings:
             self.wire.greet()
         self.world.on = self.wire.all_pins()
-        self.handle(readings or Tick())
+        self.handle(readings if readings and not self.answers_lost else Tick())
 
     def run(self, minutes):
         for _ in range(round(minutes * 60 / self.STEP_S)):

@@ -4,11 +4,13 @@ import os
 import random
 import select
 import threading
+import time
 import tty
 from collections import Counter
 from contextlib import contextmanager, suppress
 
-from bench import EVENING
+import pytest
+from bench import EVENING, MILD
 from running import eventually
 
 from station.sim.clock import SimClock
@@ -105,3 +107,14 @@ def test_a_night_completes_through_noise_a_reset_and_a_pulled_plug(station, firm
     photos = mcu.switched_on["fill_light"]
     assert eventually(lambda: len(station.captures()) == photos >= 2)
     assert {name: mcu.switched_on[name] for name in PULSES} == dict.fromkeys(PULSES, photos)
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_only_a_service_that_vanishes_has_its_power_cycled(station, firmware, tmp_path, ending):
+    station.configure(f'[mcu]\nport = "{firmware.port}"\n[web]\nport = 0')
+    with in_background(Rig(World(), firmware, SimClock(tmp_path, EVENING, 1)).run):
+        station.run_fast(1)
+        eventually(lambda: station.status()["mcu"])
+        getattr(station, ending)()
+    later_ms = round(1000 * (time.monotonic() + 15 * 60))
+    assert ("pi_off" in firmware.step(later_ms, 0, MILD, listening=False)) == (ending == "kill")

@@ -141,7 +141,7 @@ def test_a_latched_fault_and_the_time_outlive_a_power_cut(board, link, order):
     assert abs(readings.vitals.time - expected) < timedelta(seconds=1.5)
 
     for running, seconds in [(False, 3.1), (True, 0.6)]:
-        board.ground(service=running)
+        board.ground(service=running, door=running)
         board.wait(seconds)
     assert order(TRAPPING).outputs == TRAPPING
 

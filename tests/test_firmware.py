@@ -31,8 +31,8 @@ def reset(mcu, cause="pin"):
     mcu.greet()
 
 
-def hold_switch(mcu, name, seconds):
-    mcu.switches = {name: True}
+def hold_switches(mcu, seconds, names=("door_open", "service_switch")):
+    mcu.switches = dict.fromkeys(names, True)
     mcu.wait(0)
     mcu.wait(seconds)
     mcu.switches = {}
@@ -43,13 +43,14 @@ def assert_latched(mcu, fault):
     for no_cure in (
         lambda: mcu.wait(48 * HOUR),
         lambda: reset(mcu, "power"),
-        lambda: hold_switch(mcu, "door_open", 60),
-        lambda: hold_switch(mcu, "service_switch", 1),
+        lambda: hold_switches(mcu, 60, ["door_open"]),
+        lambda: hold_switches(mcu, 60, ["service_switch"]),
+        lambda: hold_switches(mcu, 1),
     ):
         no_cure()
         assert fault in mcu.order(TRAPPING, patience=0).faults
         assert mcu.all_pins() - {"pi_off"} == SAFE
-    hold_switch(mcu, "service_switch", 3)
+    hold_switches(mcu, 3)
     assert mcu.order(TRAPPING).outputs == TRAPPING
     reset(mcu)
     assert not mcu.order(TRAPPING).faults
@@ -113,7 +114,7 @@ def test_overheating_is_latched(mcu, chamber):
     assert not mcu.order(TRAPPING).faults
     mcu.sensors[f"{chamber}_c"] = 105
     assert mcu.all_pins() == SAFE
-    hold_switch(mcu, "service_switch", 3)
+    hold_switches(mcu, 3)
     assert mcu.order(TRAPPING).faults == {f"{chamber}_overheated"}
     assert_latched(mcu, f"{chamber}_overheated")
 
@@ -141,16 +142,27 @@ def test_the_sun_and_a_warm_neighbour_are_no_stuck_relay(mcu):
 def test_a_heater_that_does_not_warm_is_cut_off_though_showers_interrupt_it(mcu, chamber):
     heater = {f"{chamber}_heater"}
     assert not mcu.keep_ordering(heater, 4 * MINUTE).faults
-    mcu.keep_ordering(SAFE, 1 * MINUTE)
-    assert mcu.keep_ordering(heater, 2.1 * MINUTE).faults == {f"{chamber}_cold"}
+    mcu.order(SAFE, set_point_c=0)
+    mcu.wait(4 * MINUTE)
+    assert mcu.keep_ordering(heater, 1.6 * MINUTE).faults == {f"{chamber}_cold"}
     assert_latched(mcu, f"{chamber}_cold")
 
 
-def test_a_thermistor_that_falls_out_is_noticed_and_a_merely_weak_heater_is_not(mcu):
-    mcu.sensors["kill_c"] = 66
-    assert not mcu.keep_ordering({"kill_heater"}, 20 * MINUTE).faults
-    mcu.sensors["kill_c"] = 30
-    assert mcu.keep_ordering({"kill_heater"}, 5.1 * MINUTE).faults == {"kill_cold"}
+@pytest.mark.parametrize(
+    ("set_point_c", "reading_c", "minutes"),
+    [(85, 30, 5), (50, 40, 5), (85, 55, 90), (85, 66, None)],
+)
+def test_a_thermistor_that_falls_out_is_noticed_sooner_than_a_weak_heater(
+    mcu, set_point_c, reading_c, minutes
+):
+    mcu.sensors["kill_c"] = set_point_c - 3
+    mcu.order({"kill_heater"}, set_point_c)
+    mcu.wait(1)
+    mcu.sensors["kill_c"], faults = reading_c, []
+    for _ in range(120):
+        faults.append(mcu.order({"kill_heater"}, set_point_c).faults)
+        mcu.physics_ms += 60_000
+    assert faults == [set()] * (minutes or 120) + [{"kill_cold"}] * (120 - (minutes or 120))
 
 
 @either_chamber

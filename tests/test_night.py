@@ -147,14 +147,14 @@ def test_a_broken_heater_stops_the_trap_until_it_is_serviced(night, broken, faul
     assert night.world.on == {"rain_flap"}
     assert hottest < 102
 
-    night.weather(broken=None, service_switch=True)
+    night.weather(broken=None, service_switch=True, door_open=True)
     night.run(minutes=1)
-    night.weather(service_switch=False)
+    night.weather(service_switch=False, door_open=False)
     night.run_until(Phase.CLEAR)
     assert not safety_faults(night.state)
 
 
-@pytest.mark.parametrize("mishap", ["door", "reset", "cable"])
+@pytest.mark.parametrize("mishap", ["door", "reset", "cable", "answers"])
 @pytest.mark.parametrize("phase", [Phase.DROP_TO_DRYER, Phase.SHAKE, Phase.CLEAR])
 def test_a_pulse_that_is_cut_short_is_finished_and_not_repeated(firmware, phase, mishap):
     night = RealTimeNight(firmware, EVENING.replace(hour=22), interval_minutes=3, **QUICK)
@@ -163,11 +163,12 @@ def test_a_pulse_that_is_cut_short_is_finished_and_not_repeated(firmware, phase,
     [output] = STAGES[phase].on - HEATERS
     while night.state.cycle.phase is not Phase.LURE:
         seconds_on += output in night.world.on
-        since_mishap += seconds_on >= 2
-        if mishap == "reset" and since_mishap == 1:
+        since_mishap += night.state.cycle.phase is phase or since_mishap > 0
+        night.answers_lost = mishap == "answers" and 0 < since_mishap < 10
+        if mishap == "reset" and since_mishap == 3:
             firmware.reset()
-        night.cable_in = not (mishap == "cable" and 0 < since_mishap < 10)
-        night.weather(door_open=mishap == "door" and since_mishap == 1)
+        night.cable_in = not (mishap == "cable" and 2 < since_mishap < 10)
+        night.weather(door_open=mishap == "door" and since_mishap == 3)
     assert len(night.photos) == 1
     assert abs(seconds_on - STAGES[phase].seconds(None)) <= 2
 

@@ -11,9 +11,14 @@ enum {
     STUCK_RISE_C = 12,
     STUCK_ABOVE_C = 60,
     LEAST_RISE_C = 3,
-    LEAST_RISE_WITHIN = 5 * MINUTE,
-    /* This near the set point, a heater that gains no more is merely weak for the weather. */
-    WARM_WITHIN_C = 20,
+    /* Night air is cooler than this, so above it the thermistor feels at least some of the heat. */
+    FEELS_HEAT_C = 45,
+    RISE_FROM_COLD_WITHIN = 5 * MINUTE,
+    /* Longer than the Pi preheats, so that a heater too weak for one cold night latches nothing. */
+    RISE_FROM_WARM_WITHIN = 90 * MINUTE,
+    HOT_WITHIN_C = 20,
+    /* A minute of heat in vain takes this many minutes off to be forgotten. */
+    FORGETTING = 8,
 };
 
 _Static_assert(COUNTS_PER_KILL_C == COUNTS_PER_DRY_C, "one scale serves both chambers");
@@ -41,15 +46,17 @@ static bool heats_in_vain(chamber_watch_t *watch, int32_t temperature, chamber_d
             watch->warmed_to = temperature;
         return false;
     }
-    if (temperature >= watch->warmed_to + degrees(LEAST_RISE_C) ||
-        temperature >= degrees(drive.set_point_c - WARM_WITHIN_C)) {
+    bool cold = temperature < degrees(FEELS_HEAT_C);
+    bool hot = !cold && temperature >= degrees(drive.set_point_c - HOT_WITHIN_C);
+    if (hot || temperature >= watch->warmed_to + degrees(LEAST_RISE_C)) {
         watch->warmed_to = temperature;
         watch->heating_in_vain_ms = 0;
         return false;
     }
     if (temperature < watch->warmed_to)
         watch->warmed_to = temperature;
-    return timer_fill(&watch->heating_in_vain_ms, elapsed_ms, LEAST_RISE_WITHIN);
+    uint32_t within_ms = cold ? RISE_FROM_COLD_WITHIN : RISE_FROM_WARM_WITHIN;
+    return timer_fill(&watch->heating_in_vain_ms, FORGETTING * elapsed_ms, FORGETTING * within_ms);
 }
 
 uint16_t chamber_faults(const chamber_t *chamber, chamber_watch_t *watch, const inputs_t *inputs,

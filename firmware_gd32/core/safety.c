@@ -27,15 +27,16 @@ static bool good(const inputs_t *inputs, int sensor)
     return inputs->qualities[sensor] == QUALITY_GOOD;
 }
 
-/* Not the door, which is opened for other reasons, and not a flicker of a bad contact. */
+/* It takes both switches, because a loose wire can pass for either. */
 static void clear_after_service(safety_t *safety, const inputs_t *inputs, uint32_t elapsed_ms)
 {
-    if (!inputs->service_switch && safety->service_ms == SERVICE_CLEARS_AFTER) {
+    bool serviced = inputs->service_switch && inputs->door_open;
+    if (!serviced && safety->service_ms == SERVICE_CLEARS_AFTER) {
         safety->latched = 0;
         for (int n = 0; n < CHAMBER_COUNT; n++)
             safety->chambers[n].known = false;
     }
-    timer_held(&safety->service_ms, inputs->service_switch, elapsed_ms, SERVICE_CLEARS_AFTER);
+    timer_held(&safety->service_ms, serviced, elapsed_ms, SERVICE_CLEARS_AFTER);
 }
 
 static void watch_battery(safety_t *safety, const inputs_t *inputs, uint32_t elapsed_ms)
@@ -72,9 +73,9 @@ static uint16_t allowed_outputs(const safety_t *safety, const inputs_t *inputs)
 
 void safety_order(safety_t *safety, const order_t *order)
 {
+    uint8_t set_point_c = order->outputs & HEATERS ? order->set_point_c : safety->order.set_point_c;
     safety->order = *order;
-    if (order->set_point_c > MAX_SET_POINT_C)
-        safety->order.set_point_c = MAX_SET_POINT_C;
+    safety->order.set_point_c = set_point_c < MAX_SET_POINT_C ? set_point_c : MAX_SET_POINT_C;
     safety->lease_ms = LEASE_MS;
 }
 

@@ -6,7 +6,7 @@ enum {
     FRESH_FOR = SECOND,
     NTC_FIRST_C = -30,
     NTC_STEP_C = 5,
-    /* Without its divider the pin lies at ground, and without its amplifier at 3.3 V. */
+    /* With nothing plugged in, the board's resistors hold these pins at ground and at 3.3 V. */
     LEAST_BATTERY_MV = 3000,
     MOST_LAMP_COUNTS = 4000,
 };

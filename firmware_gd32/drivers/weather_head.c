@@ -15,6 +15,7 @@ enum {
     MOST_LUX = 200000,
     ASK_EVERY = 2 * SECOND,
     FRESH_FOR = 10 * SECOND,
+    LONGEST_NIGHT = 18 * HOUR,
     MOST_BYTES_A_POLL = 8,
 };
 
@@ -65,8 +66,9 @@ static void if_fitted(sample_t *sample, int32_t sign_of_life, int32_t value)
         sample->quality = QUALITY_ABSENT;
 }
 
-static void take(const uint8_t *reply, sample_t samples[SENSOR_COUNT])
+static void take(weather_head_t *head, sample_t samples[SENSOR_COUNT])
 {
+    const uint8_t *reply = head->heard;
     int32_t wind = held_in(reply, WIND), direction = held_in(reply, DIRECTION);
     int32_t humidity = held_in(reply, HUMIDITY), pressure = held_in(reply, PRESSURE);
     int32_t tenths_c = (int16_t)held_in(reply, TEMPERATURE);
@@ -74,7 +76,8 @@ static void take(const uint8_t *reply, sample_t samples[SENSOR_COUNT])
     int32_t light = (lux < MOST_LUX ? (int32_t)lux : MOST_LUX) * COUNTS_PER_LUX;
     if_fitted(&samples[SENSOR_WIND_M_S], wind, wind);
     if_fitted(&samples[SENSOR_WIND_DEG], direction, direction);
-    if_fitted(&samples[SENSOR_LUX], light, light);
+    if (!timer_held(&head->dark_ms, !light, ASK_EVERY, LONGEST_NIGHT))
+        if_fitted(&samples[SENSOR_LUX], light, light);
     /* No air has a pressure or a humidity of 0: then the probe is gone. */
     if (pressure)
         sample_good(&samples[SENSOR_PRESSURE_KPA], pressure, FRESH_FOR);
@@ -94,13 +97,13 @@ void weather_head_poll(weather_head_t *head, sample_t samples[SENSOR_COUNT], uin
         head->heard_anything = true;
         if (is_reply(head->heard)) {
             head->answered = true;
-            take(head->heard, samples);
+            take(head, samples);
         }
     }
     if (timer_drain(&head->next_question_ms, elapsed_ms, 1)) {
         if (head->heard_anything && !head->answered)
             sample_garbled(&samples[SENSOR_WIND_M_S]);
-        *head = (weather_head_t){.next_question_ms = ASK_EVERY};
+        *head = (weather_head_t){.next_question_ms = ASK_EVERY, .dark_ms = head->dark_ms};
         ask();
     }
 }

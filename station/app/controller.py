@@ -1,5 +1,6 @@
 """Holds the core's state. Any thread hands it events, one at a time."""
 
+import math
 import queue
 import threading
 from functools import partial
@@ -14,7 +15,7 @@ from station.core.mcu_faults import mcu_warnings
 from station.core.outputs import outputs
 from station.core.settings import TrapSettings
 from station.core.state import Effect, Event, Phase, State, TakePhoto
-from station.core.step import initial, step
+from station.core.step import FRESH_S, initial, step
 from station.records import Status, Telemetry
 from station.store import Store
 
@@ -35,7 +36,7 @@ class Controller:
         batch = store.recall(UNFINISHED_KEY)
         self.state = initial(settings, Phase(batch) if batch else None)
         self._faults_told: set[str] = set()
-        self._mcu_uptime_s = 0
+        self._mcu_uptime = 0, math.inf
         self.lock = threading.RLock()
         self.order_changed = threading.Event()
         # The core asks for one photo at a time.
@@ -75,9 +76,12 @@ class Controller:
         faults = holds.safety_faults(state) | mcu_warnings(readings)
         for name in faults.keys() | self._faults_told:
             self._journal.fault(name, faults.get(name))
-        if readings.vitals.uptime_s < self._mcu_uptime_s:
+        # Its oscillator may be slow, and an answer may be some seconds old.
+        (uptime_s, at_s), now_s = self._mcu_uptime, state.read_real_s
+        least_s = uptime_s + max(0, 0.95 * (now_s - at_s) - FRESH_S - 1)
+        if readings.vitals.uptime_s < least_s:
             self._journal.change("mcu_reset", readings.vitals.reset)
-        self._faults_told, self._mcu_uptime_s = set(faults), readings.vitals.uptime_s
+        self._faults_told, self._mcu_uptime = set(faults), (readings.vitals.uptime_s, now_s)
 
     def _facts(self, state: State) -> dict[str, Any]:
         on = state.readings.outputs if state.readings else frozenset()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from station.clock import Clock
-from station.core.machine import SAFE_STATE, Readings
+from station.core.machine import Readings
 from station.core.outputs import outputs
 from station.core.state import Tick
 from station.errors import StationError
@@ -27,8 +27,6 @@ class Poller:
     journal: Journal
     clock: Clock
     polled: threading.Event = field(default_factory=threading.Event)
-    # A stop that was asked for. After any other, the MCU may cycle the Pi's power.
-    leaving: bool = False
 
     def run(self, stopping: threading.Event) -> None:
         """Orders go out only from here, after a step: if the core hangs, the lease runs out."""
@@ -41,7 +39,7 @@ class Poller:
                 self.controller.order_changed.wait(pause_s)
         finally:
             with suppress(StationError):  # Then the lease ends in the same state.
-                self.link.take_leave() if self.leaving else self.link.exchange(SAFE_STATE, 0)
+                self.link.take_leave()
             self.link.close()
 
     def _poll(self) -> bool:

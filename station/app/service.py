@@ -118,7 +118,6 @@ def serve(
         except KeyboardInterrupt:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
-            poller.leaving = True
             return
     raise StationError("The station has stopped after a failure, with every output off.")
 

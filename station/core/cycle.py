@@ -50,10 +50,15 @@ def unfinished(cycle: Cycle) -> Phase | None:
     return cycle.resume if cycle.phase in (Phase.IDLE, Phase.PREHEAT) else cycle.phase
 
 
-def stop(cycle: Cycle, now_s: float) -> Cycle:
-    """A phase that is cut short later gets the rest of its time, and never all of it again."""
-    if cycle.confirmed and STAGES[cycle.phase].seconds:
-        cycle = replace(cycle, earlier_s=cycle.earlier_s + now_s - cycle.since_s)
+def stop(cycle: Cycle, now_s: float, unheard_s: float = 0) -> Cycle:
+    """A phase that is cut short later gets the rest of its time, and never all of it again.
+
+    For the last `unheard_s` the MCU may have followed its orders without confirming them.
+    """
+    if STAGES[cycle.phase].seconds:
+        spent_s = now_s - cycle.since_s
+        spent_s = spent_s if cycle.confirmed else min(spent_s, unheard_s)
+        cycle = replace(cycle, earlier_s=cycle.earlier_s + spent_s)
     return replace(cycle, phase=Phase.IDLE, resume=unfinished(cycle))
 
 

@@ -2,7 +2,7 @@
 
 from .machine import Readings
 
-_CLEARING = "Then turn the service switch on for 3 seconds and off again."
+_CLEARING = "Then, with the door open, turn the service switch on for 3 seconds and off again."
 MCU_FAULTS = {
     f"{key}_{fault}": f"The {chamber} chamber{problem}"
     for key, chamber in (("kill", "kill"), ("dry", "drying"))

@@ -62,7 +62,7 @@ def _turn(state: State, now: Now, *, just_read: bool) -> Cycle:
         current = state.cycle
         if cycle.STAGES[current.phase].seconds:  # It may have just had its time.
             current = cycle.advance(current, False, state.sensors, state.settings, now.trap_s)
-        return cycle.stop(current, now.trap_s)
+        return cycle.stop(current, now.trap_s, unheard_s=0 if state.readings else FRESH_S)
     current = state.cycle
     if just_read and not current.confirmed and mcu_has_order(state):
         current = replace(current, confirmed=True, since_s=now.trap_s)
