@@ -10,13 +10,17 @@ need = @missing=$$(for pair in $(1); do \
 	[ -z "$$missing" ] || { $(SUDO) apt-get update -qq && \
 	    $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing; }
 
+# $(call conda,FOLDER,PACKAGE) installs a package of conda-forge's.
+conda = @command -v micromamba >/dev/null || { echo "Install micromamba, for $(2)."; exit 1; }; \
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(1)" --channel conda-forge $(2)
+
 FIRMWARE := $(wildcard $(addprefix firmware_gd32/,*.h core/* drivers/* board/*))
 C_FLAGS := -std=gnu11 -g -Wall -Wextra -Wconversion -Wshadow -Werror
 
-.PHONY: help demo install test lint firmware fuzz bench protocol lock
+.PHONY: help demo install test lint firmware fuzz bench bench-yolo bench-a72 protocol lock
 
 help: ## List these commands
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 12
 
 demo: .venv/.station ## Run a simulated station from dusk. PHOTOS=dir puts real photos under its camera
 	$(call need,cc:build-essential)
@@ -46,6 +50,12 @@ bench: .venv/.everything ## Time the station through each of its interfaces
 	$(call need,cc:build-essential mosquitto:mosquitto)
 	PYTHONPATH=tests $(BIN)/python benchmarks/interfaces.py
 
+bench-yolo: .venv/.everything build/peers ## Train and score Ultralytics YOLO11n beside ours. Needs DATA=dir
+	$(BIN)/python benchmarks/against_yolo.py "$(DATA)"
+
+bench-a72: .venv/.everything build/a72 ## Score the shipped models on an emulated Cortex-A72. Needs DATA=dir
+	$(BIN)/python benchmarks/on_a72.py "$(DATA)"
+
 protocol: ## Write what follows from protocol.toml and pins.toml in firmware_gd32
 	$(PYTHON) firmware_gd32/generate.py
 
@@ -72,8 +82,23 @@ build/fuzzer: tests/firmware/fuzz.c $(filter-out firmware_gd32/board/%,$(FIRMWAR
 	    -Ifirmware_gd32 $(filter %.c,$^) -o $@
 
 build/renode:
-	@command -v micromamba >/dev/null || { echo "Renode is installed with micromamba. Install that."; exit 1; }
-	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge renode-cli=1.16
+	$(call conda,$@,renode-cli=1.16)
+
+# Ultralytics is AGPL, so it lives apart and nothing of ours imports it.
+build/peers:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet --requirement benchmarks/peers.txt || { rm -r $@; exit 1; }
+
+# Debian's arm64 Python, unpacked, with the station's packages. Debian 12's own QEMU is too old.
+build/a72: | $(BIN)/python
+	$(call need,mmdebstrap:mmdebstrap)
+	rm -rf $@.draft && mkdir -p $@.draft
+	mmdebstrap --quiet --variant=extract --arch=arm64 --include=python3.11,libstdc++6 bookworm $@.draft/root
+	$(INSTALL) --target $@.draft/packages --python-version 3.11 --only-binary :all: --no-compile \
+	    --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
+	    numpy onnxruntime opencv-python-headless pillow pydantic typer
+	$(call conda,$@.draft/qemu,qemu-execve-aarch64)
+	mv $@.draft $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import ensurepip' || $(SUDO) sh -c 'apt-get update && apt-get install -y python3-venv'

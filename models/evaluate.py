@@ -3,7 +3,7 @@
 import contextlib
 import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from pycocotools.cocoeval import COCOeval
 
 from station.errors import StationError
 from station.vision.bundle import Accuracy
-from station.vision.detection import Detection
+from station.vision.detection import Detection, Finding
 from station.vision.detector import Detector
 
 from .dataset import Dataset
@@ -35,7 +35,19 @@ class Trial:
     counted: list[Detection]
 
 
+Look = Callable[[Path], tuple[Finding, Finding]]
+"""From a photo to every box that a detector would rank, and those that it counts."""
+
+
 def try_model(detector: Detector, dataset: Dataset, split: str) -> list[Trial]:
+    def look(path: Path) -> tuple[Finding, Finding]:
+        photo = detector.read(path)
+        return detector.detect(photo, MIN_SCORE), detector.detect(photo)
+
+    return try_looking(look, dataset, split)
+
+
+def try_looking(look: Look, dataset: Dataset, split: str) -> list[Trial]:
     """A split whose boxes all have one class is scored without regard to class."""
     entries = dataset.split(split)
     labels = {box[4] for entry in entries for box in entry.boxes}
@@ -43,12 +55,12 @@ def try_model(detector: Detector, dataset: Dataset, split: str) -> list[Trial]:
         raise StationError(f"{dataset.folder} has no boxes in its {split} split.")
     trials = []
     for entry in entries:
-        photo = detector.read(entry.photo)
-        rows = entry.truth(photo.width, photo.height).tolist()
+        ranked, counted = look(entry.photo)
+        rows = entry.truth(ranked.width, ranked.height).tolist()
         lists = [
             [Detection(dataset.classes[int(label)], 1, tuple(box)) for *box, label in rows],
-            detector.detect(photo, MIN_SCORE).detections[:MOST_DETECTIONS],
-            detector.detect(photo).detections,
+            ranked.detections[:MOST_DETECTIONS],
+            counted.detections,
         ]
         if len(labels) == 1:
             lists = [[replace(d, label=ANY_CLASS) for d in boxes] for boxes in lists]

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from station.vision.boxes import shared_areas
 from station.vision.bundle import UNNAMED
+from station.vision.detector import SMALL_SHARE
 from station.vision.network import PAD_GREY
 from station.vision.photo import Picture
 from station.vision.tiles import FINEST_PX
@@ -25,7 +26,6 @@ from .scenes import scatter
 from .teacher import with_hints
 
 SHARES = {"close_up": 0.48, "mosaic": 0.1, "detail": 0.03, "crowd": 0.13, "scene": 0.26}
-SMALL_SHARE = 0.2
 # No trap's camera could tell these, so they are kept out of its scenes.
 TOO_SMALL = {"aphid", "mite"}
 

@@ -14,6 +14,8 @@ Floats = NDArray[np.float32]
 # Shares of the smaller box's area, and of the larger's.
 NESTED = 0.85
 LIKE_SIZE = 0.2
+# Fainter cells have no say, so the boxes are the same whether or not faint ones are asked for.
+VOTING_SCORE = 0.1
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,31 @@ class Candidates:
         kept = np.ones(len(self), bool)
         kept[rows] = ~(nested & (found[:, None] < found)).any(1)
         return self[kept]
+
+
+def voted(looks: list[Candidates], overlap: float) -> Candidates:
+    """One candidate an insect, from the cells of one or more looks at the same picture.
+
+    Its box and odds are the mean of its cells', and its score is the mean of each look's best.
+    """
+    cells = Candidates.joined(looks)
+    best = cells.without_repeats(overlap)
+    votes, elected = cells.found >= VOTING_SCORE, best[best.found >= VOTING_SCORE]
+    if not len(elected):
+        return Candidates(best.boxes, best.found / len(looks), best.odds)
+    voters, look = cells[votes], np.repeat(np.arange(len(looks)), list(map(len, looks)))[votes]
+    choice = overlaps(elected.boxes, voters.boxes).argmax(0)
+    scores = np.zeros((len(looks), len(elected)), np.float32)
+    np.maximum.at(scores, (look, choice), voters.found)
+    weights = (choice == np.arange(len(elected))[:, None]) * voters.found**2
+    weights /= weights.sum(1, keepdims=True)
+    faint = best[best.found < VOTING_SCORE]
+    return Candidates.joined(
+        [
+            Candidates(weights @ voters.boxes, scores.mean(0), weights @ voters.odds),
+            Candidates(faint.boxes, faint.found / len(looks), faint.odds),
+        ]
+    )
 
 
 def areas(boxes: Floats) -> Floats:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from . import tiles
-from .boxes import Candidates
+from .boxes import VOTING_SCORE, Candidates, voted
 from .bundle import UNNAMED, Bundle
 from .detection import Detection, Finding
 from .network import Network
@@ -16,6 +16,10 @@ from .photo import Photo, read_photo
 LOWEST_SCORE = 1e-4
 # Bounds the work of suppression at the very low scores of an evaluation.
 MOST_CELLS_A_TILE = 8000
+# A close-up gets a second look if its best box is in doubt, and a closer one if its insects
+# span less than SMALL_SHARE of it.
+SURELY_FOUND, SURELY_NAMED = 0.5, 0.85
+WORTH_A_LOOK, SMALL_SHARE, CLOSER = 0.25, 0.2, 1.4
 
 
 class Detector:
@@ -50,18 +54,44 @@ class Detector:
 
     def find(self, photo: Photo, floor: float) -> Candidates:
         """One candidate for each insect that scores `floor` or more, whatever its species."""
-        thresholds = self.manifest.thresholds
-
-        def look(tile: tiles.Tile) -> Candidates:
-            cells = tile.place(self._network.look(tile.picture, floor), photo.width, photo.height)
-            best = cells[np.argsort(-cells.found, kind="stable")[:MOST_CELLS_A_TILE]]
-            return best.without_repeats(thresholds.overlap).without_nested(thresholds.found)
-
-        input_px = self.manifest.input_px
+        input_px, faintest = self.manifest.input_px, min(floor, VOTING_SCORE)
         scales = tiles.scales(max(photo.picture.shape), input_px) if self._tiled else [input_px]
-        views = tiles.cut(photo.picture, scales)
-        if len(views) == 1:
-            return look(views[0])
+        if scales == [input_px]:
+            insects = self._in_close_up(photo, faintest)
+        else:
+            insects = self._in_tiles(photo, scales, faintest, floor)
+        return insects[insects.found >= floor]
+
+    def _cells(self, photo: Photo, tile: tiles.Tile, floor: float) -> Candidates:
+        cells = tile.place(self._network.look(tile.picture, floor), photo.width, photo.height)
+        return cells[np.argsort(-cells.found, kind="stable")[:MOST_CELLS_A_TILE]]
+
+    def _insects(self, *looks: Candidates) -> Candidates:
+        thresholds = self.manifest.thresholds
+        return voted(list(looks), thresholds.overlap).without_nested(thresholds.found)
+
+    def _in_close_up(self, photo: Photo, floor: float) -> Candidates:
+        """Where the first look leaves doubt, a second one at the mirrored photo has its say."""
+        input_px = self.manifest.input_px
+        first = self._cells(photo, tiles.whole(photo.picture, input_px), floor)
+        insects = self._insects(first)
+        sizes = insects.sizes[insects.found >= WORTH_A_LOOK]
+        small = not len(sizes) or np.median(sizes) < SMALL_SHARE * max(photo.width, photo.height)
+        if not small and insects.found[0] >= SURELY_FOUND and insects.odds[0].max() >= SURELY_NAMED:
+            return insects
+        side_px = round(CLOSER * input_px) if small and self._tiled else input_px
+        second = self._cells(photo, tiles.whole(photo.picture[:, ::-1], side_px), floor)
+        unmirrored = second.boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [photo.width, 0] * 2
+        return self._insects(first, second.with_boxes(unmirrored))
+
+    def _in_tiles(
+        self, photo: Photo, scales: list[int], faintest: float, floor: float
+    ) -> Candidates:
+        def look(tile: tiles.Tile) -> Candidates:
+            insects = self._insects(self._cells(photo, tile, faintest))
+            return insects[insects.found >= floor]
+
+        views, thresholds = tiles.cut(photo.picture, scales), self.manifest.thresholds
         by_scale: dict[int, list[Candidates]] = {}
         for tile, seen in zip(views, self._pool.map(look, views), strict=True):
             by_scale.setdefault(tile.scale_px, []).append(seen)

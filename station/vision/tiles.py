@@ -81,6 +81,12 @@ def _spans(side: int) -> list[Span]:
     return [Span(start, start + length, side) for start in starts]
 
 
+def whole(picture: Picture, scale_px: int) -> Tile:
+    picture = resized(picture, scale_px)
+    down, across = (Span(0, side, side) for side in picture.shape[:2])
+    return Tile(scale_px, picture, across, down)
+
+
 def cut(picture: Picture, scales_px: list[int]) -> list[Tile]:
     tiles = []
     for scale_px in scales_px:
