@@ -1,4 +1,4 @@
-"""Ours and Ultralytics YOLO11n: the same photos, processor time and evaluator. `make bench-yolo`."""
+"""Ours and Ultralytics YOLO11n, with the same photos, processor time and evaluator."""
 
 import os
 import resource

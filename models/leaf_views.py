@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from station.vision.boxes import areas
+from station.vision.boxes import Floats, areas
 from station.vision.photo import Picture
 
 from . import augment
@@ -22,6 +22,7 @@ MOST_BACKDROP_GRAIN = 3.5
 FILLS_THE_FRAME = 0.88
 # Photos taken in a crop are few, and they are what a scout will bring.
 FIELD_WEIGHT = 3.5
+SHARES = {"alone": 0.6, "mosaic": 0.12, "crowded": 0.16, "laid_out": 0.12}
 
 
 @dataclass(frozen=True)
@@ -100,12 +101,48 @@ def _restaged(rng: Generator, leaf: Leaf, others: list[Leaf]) -> Labelled:
     return Labelled(np.asarray(picture), truth, hints)
 
 
+def _blade(rng: Generator, leaf: Leaf, size: int) -> tuple[Picture, Floats]:
+    """The leaf, long and narrow, somewhere in a square. Also its share of each pixel."""
+    height, width = leaf.photo.picture.shape[:2]
+    beside = _beside_a_blade(rng, width, height) if leaf.backdrop is None else leaf.backdrop
+    sides = size * rng.uniform(0.5, 1.1) * np.array([1, rng.uniform(0.3, 0.7)])
+    degrees = rng.choice([0, 90]) + rng.normal(0, 20)
+    linear = augment.rotation(degrees) @ np.diag(sides / (width, height))
+    shift = rng.uniform(0.15, 0.85, 2) * size - linear @ (width / 2, height / 2)
+    layers = np.dstack([leaf.photo.picture, 255 - 255 * beside])
+    placed = cv2.warpAffine(layers, np.column_stack([linear, shift]), (size, size))
+    return placed[..., :3].copy(), np.asarray(placed[..., 3] / 255, np.float32)
+
+
+def _among_others(rng: Generator, scene: Labelled, leaves: list[Leaf]) -> Labelled:
+    """Nearly every photo has one leaf, and a crop has many. So more are laid over the scene."""
+    picture, truth = scene.picture, scene.truth
+    whole = [leaf for leaf in leaves if leaf.backdrop is not None or leaf.fills_the_frame]
+    for leaf in [whole[n] for n in rng.integers(len(whole), size=4)] if whole else []:
+        blade, share = _blade(rng, leaf, len(picture))
+        x, y, across, down = cv2.boundingRect((share > 0.5).astype(np.uint8))
+        hidden = [share[y1:y2, x1:x2].mean() for x1, y1, x2, y2, _ in truth.astype(int)]
+        if min(across, down) > 16 and max(hidden, default=0) < 0.25:
+            picture = np.asarray(cv2.blendLinear(blade, picture, share, 1 - share))
+            box = [x, y, x + across, y + down, leaf.photo.truth[0, 4]]
+            truth = np.vstack([truth, box], dtype=np.float32)
+    return Labelled(picture, truth)
+
+
 def leaf_view(rng: Generator, leaves: list[Leaf], size: int) -> Labelled:
     weights = np.array([leaf.weight for leaf in leaves])
 
-    def one(side: int) -> Labelled:
+    def one(side: int, least: float = 0.75, most: float = 1.45) -> Labelled:
         photo = _restaged(rng, leaves[rng.choice(len(leaves), p=weights / weights.sum())], leaves)
-        scale = np.exp(rng.uniform(np.log(0.75), np.log(1.45))) * side / max(photo.picture.shape)
+        scale = np.exp(rng.uniform(np.log(least), np.log(most))) * side / max(photo.picture.shape)
         return augment.view(rng, photo, (side, side), scale, on_insect=True, most_stretch=0.25)
 
-    return augment.mosaic([one(size // 2) for _ in range(4)]) if rng.random() < 0.12 else one(size)
+    match rng.choice(list(SHARES), p=list(SHARES.values())):
+        case "mosaic":
+            return augment.mosaic([one(size // 2) for _ in range(4)])
+        case "crowded":
+            return _among_others(rng, one(size, 0.6, 1.1), leaves)
+        case "laid_out":
+            bare = Labelled(_surroundings(rng, leaves, (size, size)), np.zeros((0, 5), np.float32))
+            return _among_others(rng, bare, leaves)
+    return one(size)
