@@ -4,9 +4,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-# $(call need,COMMAND:PACKAGE ...) installs the Debian package of each command that is missing.
+# $(call need,COMMAND:PACKAGE ...) installs the Debian package of each missing command or file.
 need = @missing=$$(for pair in $(1); do \
-	    PATH="$$PATH:/usr/sbin" command -v $${pair%:*} >/dev/null || echo $${pair\#*:}; done); \
+	    PATH="$$PATH:/usr/sbin" command -v $${pair%:*} >/dev/null || [ -e $${pair%:*} ] || echo $${pair\#*:}; done); \
 	[ -z "$$missing" ] || { $(SUDO) apt-get update -qq && \
 	    $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing; }
 
@@ -14,6 +14,7 @@ need = @missing=$$(for pair in $(1); do \
 conda = @command -v micromamba >/dev/null || { echo "Install micromamba, for $(2)."; exit 1; }; \
 	micromamba create --yes --quiet --prefix "$(CURDIR)/$(1)" --channel conda-forge $(2)
 
+FONT := /usr/share/fonts/truetype/wqy/wqy-microhei.ttc
 FIRMWARE := $(wildcard $(addprefix firmware_gd32/,*.h core/* drivers/* board/*))
 C_FLAGS := -std=gnu11 -g -Wall -Wextra -Wconversion -Wshadow -Werror
 
@@ -23,17 +24,19 @@ help: ## List these commands
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 12
 
 demo: .venv/.station ## Run a simulated station from dusk. PHOTOS=dir puts real photos under its camera
-	$(call need,cc:build-essential)
+	$(call need,$(FONT):fonts-wqy-microhei)
 	@mkdir -p build/demo && flock --nonblock build/demo/lock rm -rf build/demo || true
-	@exec $(BIN)/station sim --data-dir build/demo --id demo --port $(PORT) --speed 120 --show-login \
-	    $(if $(PHOTOS),--photos "$(PHOTOS)")
+	@$(BIN)/station panel --url http://127.0.0.1:$(PORT) --token-file build/demo/token \
+	    $(if $(DISPLAY)$(WAYLAND_DISPLAY),,--browser 0) & trap "kill $$! 2>/dev/null" EXIT; \
+	$(BIN)/station sim --data-dir build/demo --id demo --port $(PORT) --speed 120 --show-login \
+	    $(if $(PHOTOS),--photos "$(PHOTOS)") & trap "kill $$!; wait $$!" INT TERM; wait $$!
 
 install: .venv/.everything ## Make .venv, with `station` and every extra
 
 test: lint firmware build/fuzzer build/renode ## Install what the tests need, and run them
 	$(call need,cc:build-essential mosquitto:mosquitto chromium:chromium git:git openssl:openssl \
-	    stm32flash:stm32flash)
-	$(BIN)/pytest
+	    stm32flash:stm32flash Xvfb:xvfb xdotool:xdotool $(FONT):fonts-wqy-microhei)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.everything ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -43,12 +46,13 @@ lint: .venv/.everything ## Check style, types and the direction of imports
 
 firmware: build/firmware.bin ## Build the GD32F103's firmware, as build/firmware.elf and .bin
 
-fuzz: build/fuzzer ## Fuzz the firmware's parsers for ten minutes
-	FUZZ_SECONDS=600 $(BIN)/pytest tests/test_fuzz.py
+fuzz: .venv/.everything build/fuzzer ## Fuzz the firmware's parsers for ten minutes
+	FUZZ_SECONDS=600 $(BIN)/pytest -s tests/test_fuzz.py
 
 bench: .venv/.everything ## Time the station through each of its interfaces
-	$(call need,cc:build-essential mosquitto:mosquitto)
+	$(call need,cc:build-essential mosquitto:mosquitto $(FONT):fonts-wqy-microhei)
 	PYTHONPATH=tests $(BIN)/python benchmarks/interfaces.py
+	PYTHONPATH=tests $(BIN)/python benchmarks/touchscreen.py
 
 bench-yolo: .venv/.everything build/peers ## Train and score Ultralytics YOLO11n beside ours. Needs DATA=dir
 	$(BIN)/python benchmarks/against_yolo.py "$(DATA)"
@@ -105,9 +109,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.station: pyproject.toml requirements.lock | $(BIN)/python
-	$(INSTALL) --editable .
+	$(call need,cc:build-essential)
+	$(INSTALL) --editable '.[panel]'
 	@touch $@
 
 .venv/.everything: pyproject.toml requirements.lock | $(BIN)/python
-	$(INSTALL) --editable '.[train,test]'
+	$(call need,cc:build-essential)
+	$(INSTALL) --editable '.[panel,train,test]'
 	@touch $@ .venv/.station

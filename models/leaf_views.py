@@ -111,7 +111,7 @@ def _blade(rng: Generator, leaf: Leaf, size: int) -> tuple[Picture, Floats]:
     shift = rng.uniform(0.15, 0.85, 2) * size - linear @ (width / 2, height / 2)
     layers = np.dstack([leaf.photo.picture, 255 - 255 * beside])
     placed = cv2.warpAffine(layers, np.column_stack([linear, shift]), (size, size))
-    return placed[..., :3].copy(), np.asarray(placed[..., 3] / 255, np.float32)
+    return placed[..., :3].astype(np.uint8), np.asarray(placed[..., 3] / 255, np.float32)
 
 
 def _among_others(rng: Generator, scene: Labelled, leaves: list[Leaf]) -> Labelled:

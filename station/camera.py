@@ -1,5 +1,6 @@
 """The Pi's camera, through picamera2, in a child process because its calls can hang."""
 
+import threading
 import time
 from collections.abc import Callable
 from typing import Protocol
@@ -10,6 +11,8 @@ from station.worker import Worker
 TIMEOUT_S = 30
 # For exposure and white balance to settle under the fill light.
 SETTLE_S = 1.5
+# A streaming sensor would draw power all night.
+STREAMS_AFTER_PREVIEW_S = 10
 
 
 class Camera(Protocol):
@@ -19,10 +22,13 @@ class Camera(Protocol):
     def shoot(self) -> bytes:
         """A JPEG of the belt."""
 
+    def preview(self) -> bytes:
+        """The same, for focusing: as quick as can be, and likely to be asked for again."""
+
     def close(self) -> None: ...
 
 
-def _open_picamera() -> Callable[[None], bytes]:
+def _open_picamera() -> Callable[[bool], bytes]:
     from station.vision.photo import jpeg_bytes
 
     try:
@@ -39,22 +45,34 @@ def _open_picamera() -> Callable[[None], bytes]:
     # CMA, which fragments. "RGB888" lies in memory as BGR, as OpenCV wants it.
     camera.configure(camera.create_still_configuration({"format": "RGB888"}, queue=False))
 
-    def shoot(_: None) -> bytes:
-        camera.start()
+    stopper: threading.Timer | None = None
+
+    def shoot(previewing: bool) -> bytes:
+        nonlocal stopper
+        if stopper:
+            stopper.cancel()
+            stopper.join()
+        if not camera.started:
+            camera.start()
         try:
-            time.sleep(SETTLE_S)
-            if "AfMode" in camera.camera_controls:
-                camera.autofocus_cycle()
+            if not previewing:
+                time.sleep(SETTLE_S)
+                if "AfMode" in camera.camera_controls:
+                    camera.autofocus_cycle()
             return jpeg_bytes(camera.capture_array("main"))
         finally:
-            camera.stop()  # A streaming sensor would draw power all night.
+            stopper = threading.Timer(STREAMS_AFTER_PREVIEW_S * previewing, camera.stop)
+            stopper.start()
 
     return shoot
 
 
-class PiCamera(Worker[None, bytes]):
+class PiCamera(Worker[bool, bytes]):
     def __init__(self, timeout_s: float = TIMEOUT_S) -> None:
         super().__init__("camera", _open_picamera, timeout_s)
 
     def shoot(self) -> bytes:
-        return self.call(None)
+        return self.call(False)
+
+    def preview(self) -> bytes:
+        return self.call(True)

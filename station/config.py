@@ -1,25 +1,32 @@
 """The settings file."""
 
 import ipaddress
+import shutil
 import socket
+import threading
 import tomllib
 from contextlib import suppress
 from datetime import time
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 import tomlkit
-from pydantic import Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from station.core.settings import Section, TrapSettings
+from station.core.settings import Section, TrapSettings, lower_case
 from station.errors import StationError, explain
 from station.files import write_atomically
 
 SETTINGS_FILE = "settings.toml"
 LAST_GOOD_FILE = "settings.last-good.toml"
+MISTAKEN_FILE = "settings.mistaken.toml"
+# Changes to the others apply at the next start.
+LIVE_SECTIONS = ("trap", "display")
 MAX_BYTES = 64 * 1024
 PRIVATE = 0o600
+
+Plain = str | int | float | bool
 
 
 class StationSettings(Section):
@@ -27,21 +34,53 @@ class StationSettings(Section):
     id: str = Field(
         default_factory=lambda: socket.gethostname().partition(".")[0],
         pattern=r"^[\w.-]{1,64}$",
+        title="Station name",
         description="Letters, digits, dot, dash and underscore. The host name by default.",
     )
-    model: str = Field("pests", description="A shipped model, or the folder of your own.")
+    model: str = Field(
+        "pests", title="Model", description="A shipped model, or the folder of your own."
+    )
 
 
 class McuSettings(Section):
-    port: str = Field("/dev/serial0", pattern=r"^[^\x00]+$", description="The UART to the MCU.")
+    port: str = Field(
+        "/dev/serial0",
+        pattern=r"^[^\x00]+$",
+        title="Serial port",
+        description="The UART to the MCU.",
+    )
     wind_in_hundredths: bool = Field(
-        False, description="For a weather head that counts wind in 0.01 m/s, not in 0.1."
+        False,
+        title="Wind in 0.01 m/s",
+        description="For a weather head that counts wind in 0.01 m/s, not in 0.1.",
     )
 
 
 class WebSettings(Section):
-    host: str = Field("127.0.0.1", description="The address that the page and the API listen on.")
-    port: int = Field(8080, ge=0, le=65535, description="Their port.")
+    host: str = Field(
+        "local",
+        title="Listen on",
+        description='"local" for Wi-Fi, Ethernet and the Pi itself, or one address.',
+    )
+    port: int = Field(8080, ge=0, le=65535, title="Port", description="Of the page and the API.")
+
+
+class DisplaySettings(Section):
+    language: Annotated[Literal["en", "zh"], BeforeValidator(lower_case)] = Field(
+        "en",
+        title="Language",
+        description='Of the touchscreen: "en" for English, "zh" for Chinese.',
+    )
+    upside_down: bool = Field(
+        False, title="Upside down", description="Turns the touchscreen's picture by 180°."
+    )
+    dim_minutes: float = Field(
+        2,
+        ge=0.1,
+        le=60,
+        title="Dark after (min)",
+        description="The touchscreen goes dark this long after a touch.",
+    )
 
 
 def _is_loopback(host: str) -> bool:
@@ -52,9 +91,17 @@ def _is_loopback(host: str) -> bool:
 
 
 class MqttSettings(Section):
-    url: str = Field("", description="mqtts://user:password@host:8883, or empty for no MQTT.")
-    ca_file: str = Field("", description="The broker's CA, if the system does not trust it.")
-    allow_plain: bool = Field(False, description="Allows mqtt:// to another machine, unencrypted.")
+    url: str = Field(
+        "", title="Broker", description="mqtts://user:password@host:8883, or empty for no MQTT."
+    )
+    ca_file: str = Field(
+        "", title="CA file", description="The broker's CA, if the system does not trust it."
+    )
+    allow_plain: bool = Field(
+        False,
+        title="Allow unencrypted",
+        description="Allows mqtt:// to another machine, unencrypted.",
+    )
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
@@ -80,19 +127,27 @@ class Settings(Section):
     format: Literal[1] = 1
     station: StationSettings = Field(default_factory=StationSettings)
     trap: TrapSettings = TrapSettings()
+    display: DisplaySettings = DisplaySettings()
     mcu: McuSettings = McuSettings()
     web: WebSettings = WebSettings()
     mqtt: MqttSettings = MqttSettings()
 
     def with_options(self, options: dict[str, dict[str, object]]) -> "Settings":
-        """Options of the command line, by section, win over the file. None means not given."""
+        """With other values, by section and key. None means not given."""
         merged = self.model_dump()
         for section, values in options.items():
+            if not isinstance(merged.get(section), dict):
+                raise StationError(f"{section!r:.60} is no section of the settings.")
             merged[section] |= {key: value for key, value in values.items() if value is not None}
         try:
             return Settings.model_validate(merged)
         except ValidationError as error:
             raise StationError(explain(error)) from None
+
+
+def plain(value: Plain | time) -> Plain:
+    """A setting as TOML and JSON hold it."""
+    return f"{value:%H:%M}" if isinstance(value, time) else value
 
 
 def template() -> str:
@@ -102,9 +157,8 @@ def template() -> str:
         if isinstance(section, Section):
             lines += ["", f"[{name}]"]
             for key, value in section:
-                shown = f"{value:%H:%M}" if isinstance(value, time) else value
                 lines.append(f"## {type(section).model_fields[key].description}")
-                lines.append(f"# {key} = {tomlkit.item(shown).as_string()}")
+                lines.append(f"# {key} = {tomlkit.item(plain(value)).as_string()}")
     return "\n".join(lines) + "\n"
 
 
@@ -139,9 +193,32 @@ class SettingsFile:
         if not self._path.exists():
             write_atomically(self._path, self._kept or template().encode(), PRIVATE)
         self.mistake: str | None = None
+        self._lock = threading.RLock()
         self.reload()
 
+    def change(self, changes: dict[str, dict[str, object]]) -> None:
+        """All of them or none. The file keeps its comments."""
+        with self._lock:
+            self.reload()
+            wanted = self.current.with_options(changes)
+            document = tomlkit.parse(self._kept.decode("utf-8-sig") or template())
+            for section, values in changes.items():
+                for key in values:
+                    value = plain(getattr(getattr(wanted, section), key))
+                    document.setdefault(section, {})[key] = value
+            try:
+                if self.mistake and self._path.exists():  # Someone's edit, and not ours to lose.
+                    shutil.copy(self._path, self._path.with_name(MISTAKEN_FILE))
+                write_atomically(self._path, document.as_string().encode(), PRIVATE)
+            except OSError as error:
+                raise StationError(f"The settings cannot be saved: {error.strerror}.") from None
+            self.reload()
+
     def reload(self) -> None:
+        with self._lock:
+            self._reload()
+
+    def _reload(self) -> None:
         try:
             self.current, content = _read(self._path)
         except StationError as error:

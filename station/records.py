@@ -38,6 +38,27 @@ class CaptureRecord(Record):
     new_counts: dict[str, int] | None = None
 
 
+class ScoutingRecord(Record):
+    """A photo that someone took in the crop. It is no part of the trap's counts."""
+
+    id: str
+    note: str
+    model: str
+    model_sha256: str
+    width: int
+    height: int
+    detections: list[Detection]
+    counts: dict[str, int]
+
+
+class Check(BaseModel):
+    """One line of a self-test. An `absent` part is optional, and not fitted or not set up."""
+
+    name: str
+    result: Literal["ok", "absent", "failed"]
+    message: str
+
+
 class Telemetry(Record):
     mode: Mode
     rain_sleep: bool
@@ -49,12 +70,13 @@ class Telemetry(Record):
 class Status(Telemetry):
     online: Literal[True] = True
     hold: str | None
+    next: str | None
     faults: dict[str, str]
     sensor_qualities: dict[str, str]
     mcu: Vitals | None
 
 
 class EventRecord(Record):
-    kind: Literal["mode", "phase", "rain_sleep", "fault", "fault_cleared", "mcu_reset"]
+    kind: Literal["mode", "phase", "rain_sleep", "fault", "fault_cleared", "mcu_reset", "settings"]
     value: str | bool
     message: str | None = None

@@ -1,16 +1,20 @@
 """Photos, captures, commands and the outbox, on disk before anything else happens to them."""
 
+import json
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
+from typing import Literal
 
 from station.core.commands import Answer
 from station.errors import StationError
 from station.files import UNFINISHED, write_atomically
-from station.records import CaptureRecord, EventRecord, Telemetry
+from station.insight.nights import night_of
+from station.records import CaptureRecord, EventRecord, ScoutingRecord, Telemetry
 
 # PRAGMA user_version counts the scripts that have run. A released one never changes.
 MIGRATIONS = [
@@ -34,7 +38,19 @@ MIGRATIONS = [
     );
     CREATE INDEX outbox_in_turn ON outbox (turn, number);
     CREATE TABLE memory (key TEXT PRIMARY KEY, value TEXT);
+    """,
     """
+    ALTER TABLE captures ADD COLUMN night TEXT;
+    ALTER TABLE captures ADD COLUMN new_counts TEXT;
+    UPDATE captures SET
+        night = date(substr(json_extract(record, '$.time'), 1, 19), '-12 hours'),
+        new_counts = json_extract(record, '$.new_counts')
+        WHERE state != 'waiting';
+    CREATE INDEX captures_by_night ON captures (night, new_counts);
+    CREATE TABLE scouting (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL
+    );
+    """,
 ]
 # After an outage, a backlog of telemetry goes last, and what the broker refused after that.
 FIRST, TELEMETRY, REFUSED = range(3)
@@ -117,8 +133,9 @@ class Store:
     def settle_capture(self, capture: CaptureRecord) -> None:
         state, record = "not_counted" if capture.problem else "counted", capture.model_dump_json()
         with self._transaction() as db:
-            query = "UPDATE captures SET state = ?, record = ? WHERE id = ?"
-            db.execute(query, (state, record, capture.id))
+            query = "UPDATE captures SET state=?, record=?, night=?, new_counts=? WHERE id = ?"
+            new = None if capture.new_counts is None else json.dumps(capture.new_counts)
+            db.execute(query, (state, record, str(night_of(capture.time)), new, capture.id))
             self._post("captures", record)
 
     def _captures(self, condition: str, *values: object) -> list[CaptureRecord]:
@@ -137,12 +154,44 @@ class Store:
             limit,
         )
 
+    def newest_capture_id(self) -> str | None:
+        query = "SELECT id FROM captures WHERE state != 'waiting' ORDER BY number DESC LIMIT 1"
+        return next(iter(self._column(query)), None)
+
     def oldest_waiting(self) -> CaptureRecord | None:
         return next(iter(self._captures("state = 'waiting' ORDER BY number LIMIT 1")), None)
 
     def last_counted(self) -> CaptureRecord | None:
         condition = "state = 'counted' AND NOT json_extract(record, '$.mid_batch')"
         return next(iter(self._captures(f"{condition} ORDER BY number DESC LIMIT 1")), None)
+
+    def new_counts(self, first: date, last: date) -> list[tuple[date, dict[str, int]]]:
+        """Of each counted photo of those nights, with its night."""
+        query = "SELECT night, new_counts FROM captures WHERE night BETWEEN ? AND ?"
+        with self._transaction() as db:
+            rows = db.execute(query, (str(first), str(last))).fetchall()
+        return [(date.fromisoformat(night), json.loads(new)) for night, new in rows if new]
+
+    # Scouting photos, each as the phone sent it.
+
+    def scouting_path(self, scouting_id: str) -> Path:
+        return self._photos / f"scouting-{scouting_id}"
+
+    def add_scouting(self, scouting: ScoutingRecord, photo: bytes) -> None:
+        record = scouting.model_dump_json()
+        with self._naming_failures():
+            write_atomically(self.scouting_path(scouting.id), photo)
+        with self._transaction() as db:
+            db.execute("INSERT INTO scouting (id, record) VALUES (?, ?)", (scouting.id, record))
+            self._post("scouting", record)
+
+    def scouting(self, scouting_id: str) -> ScoutingRecord | None:
+        found = self._column("SELECT record FROM scouting WHERE id = ?", scouting_id)
+        return ScoutingRecord.model_validate_json(found[0]) if found else None
+
+    def latest_scouting(self, limit: int) -> list[ScoutingRecord]:
+        records = self._column("SELECT record FROM scouting ORDER BY number DESC LIMIT ?", limit)
+        return [ScoutingRecord.model_validate_json(record) for record in records]
 
     # Commands, kept so that a repeated id is known after a restart too.
 
@@ -180,6 +229,19 @@ class Store:
             db.execute("INSERT INTO events (record) VALUES (?)", (event.model_dump_json(),))
             self._post("events", event.model_dump_json())
 
+    def history(
+        self, table: Literal["captures", "scouting", "telemetry", "events"]
+    ) -> Iterator[str]:
+        """Every record, oldest first, a few at a time so that the trap never waits for long."""
+        query, last = f"SELECT number, record FROM {table} WHERE number > ? ORDER BY 1 LIMIT 200", 0
+        while True:
+            with self._transaction() as db:
+                rows = db.execute(query, (last,)).fetchall()
+            if not rows:
+                return
+            yield from (record for _, record in rows)
+            last = rows[-1][0]
+
     def remember(self, key: str, value: str | None) -> None:
         with self._transaction() as db:
             db.execute("REPLACE INTO memory VALUES (?, ?)", (key, value))
@@ -188,6 +250,9 @@ class Store:
         return next(iter(self._column("SELECT value FROM memory WHERE key = ?", key)), None)
 
     # The outbox.
+
+    def backlog(self) -> int:
+        return int(self._column("SELECT count(*) FROM outbox")[0])
 
     def next_letter(self) -> Letter | None:
         with self._transaction() as db:

@@ -19,8 +19,8 @@ SANITIZED = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 def pytest_sessionfinish(session):
     """With the public photos at hand, nothing has a reason to be skipped."""
-    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
-    if skipped and DATA.is_dir():
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and reporter.stats.get("skipped") and DATA.is_dir():
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 

@@ -1,9 +1,12 @@
+import json
 import sqlite3
+from contextlib import closing
+from datetime import date
 
 import pytest
 
 from station.errors import StationError
-from station.store import Store
+from station.store import MIGRATIONS, Store
 
 
 def test_a_store_from_a_newer_version_is_left_alone(tmp_path):
@@ -18,3 +21,15 @@ def test_a_file_that_is_no_database_is_named_and_kept(tmp_path):
     with pytest.raises(StationError, match="not a database"):
         Store(tmp_path, reporting=False)
     assert (tmp_path / "station.db").read_text() == "not a database" * 100
+
+
+def test_captures_of_the_first_format_get_their_nights(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "station.db")) as db:
+        db.executescript(f"{MIGRATIONS[0]} PRAGMA user_version = 1;")
+        for time, new in [("02T11:59", {"mite": 2}), ("02T12:00", {}), ("02T13:00", None)]:
+            record = json.dumps({"time": f"2027-06-{time}:00+08:00", "new_counts": new})
+            db.execute("INSERT INTO captures VALUES (NULL, ?, 'counted', ?)", (time, record))
+        db.commit()
+    first, second = date(2027, 6, 1), date(2027, 6, 2)
+    counts = Store(tmp_path, reporting=False).new_counts(first, second)
+    assert counts == [(first, {"mite": 2}), (second, {})]

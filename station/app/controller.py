@@ -12,6 +12,7 @@ from station.core.commands import Answer
 from station.core.cycle import unfinished
 from station.core.machine import Actuator, Readings
 from station.core.mcu_faults import mcu_warnings
+from station.core.outlook import outlook
 from station.core.outputs import outputs
 from station.core.settings import TrapSettings
 from station.core.state import Effect, Event, Phase, State, TakePhoto
@@ -97,6 +98,7 @@ class Controller:
             Status,
             **self._facts(state),
             hold=holds.hold(state),
+            next=outlook(state, self._clock.now()),
             faults=self._journal.faults,
             sensor_qualities=state.readings.qualities if state.readings else {},
             mcu=state.readings and state.readings.vitals,

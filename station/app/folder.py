@@ -3,12 +3,16 @@
 import fcntl
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from station.config import PRIVATE
 from station.errors import StationError
 from station.files import write_atomically
+
+
+class Occupied(StationError):
+    pass
 
 
 @contextmanager
@@ -19,12 +23,16 @@ def occupied(folder: Path) -> Iterator[None]:
             lock = stack.enter_context((folder / "lock").open("w"))
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise StationError(
-                f"A station is already running on {folder}. Stop it first."
-            ) from None
+            raise Occupied(f"A station is already running on {folder}. Stop it first.") from None
         except OSError as error:
             raise StationError(f"{folder} cannot be the data folder: {error.strerror}.") from None
         yield
+
+
+def leave_address(folder: Path, url: str) -> None:
+    """For `station doctor`."""
+    with suppress(OSError):  # The store reports a full disk.
+        (folder / "url").write_text(url)
 
 
 def token_of(folder: Path) -> str:

@@ -22,21 +22,24 @@ class Count:
     model_sha256: str
 
 
-def _load(model: str) -> Callable[[Path], Count]:
+def _load(model: str, in_trap: bool) -> Callable[[Path], Count]:
     import numpy as np
 
     from station.vision.bundle import UNNAMED, load_bundle
     from station.vision.detector import Detector
 
     detector = Detector(load_bundle(model), THREADS)
+    manifest = detector.manifest
+    if in_trap and manifest.subject != "insects":
+        raise StationError(f"The model {manifest.name} knows {manifest.subject}, not insects.")
 
     def count(path: Path) -> Count:
         photo = detector.read(path)
-        if np.percentile(photo.picture[::16, ::16].max(2), 90) < DARKEST_USABLE:
+        if in_trap and np.percentile(photo.picture[::16, ::16].max(2), 90) < DARKEST_USABLE:
             raise StationError("The photo is too dark to count. Check the fill light.")
-        finding, manifest = detector.detect(photo), detector.manifest
+        finding, flightless = detector.detect(photo), manifest.flightless if in_trap else []
         caught = [
-            replace(found, label=UNNAMED) if found.label in manifest.flightless else found
+            replace(found, label=UNNAMED) if found.label in flightless else found
             for found in finding.detections
         ]
         return Count(replace(finding, detections=caught), manifest.name, manifest.sha256)
@@ -44,5 +47,5 @@ def _load(model: str) -> Callable[[Path], Count]:
     return count
 
 
-def detector_process(model: str) -> Worker[Path, Count]:
-    return Worker("detector", partial(_load, model), TIMEOUT_S)
+def detector_process(model: str, *, in_trap: bool = True) -> Worker[Path, Count]:
+    return Worker("detector", partial(_load, model, in_trap), TIMEOUT_S)

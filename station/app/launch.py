@@ -1,20 +1,56 @@
 """The ways to take over a data folder and its trap. Simulation is asked for, never a fallback."""
 
+import subprocess
+from contextlib import closing
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from station.camera import PiCamera
+from station.client import Client
 from station.clock import SystemClock
 from station.config import SettingsFile
+from station.errors import StationError
 from station.mcu.flash import flash
+from station.mcu.link import Link
+from station.records import Check
 
-from .folder import occupied
+from .doctor import Patient, examine, try_broker
+from .folder import Occupied, occupied
 from .service import Hardware, serve
+
+
+def _power_off() -> None:
+    result = subprocess.run(["systemctl", "poweroff"], capture_output=True, text=True)
+    if result.returncode:
+        raise StationError(f"The Pi does not shut down: {result.stderr.strip()}")
 
 
 def run_on_pi(folder: Path) -> None:
     with occupied(folder):
-        serve(folder, Hardware(SystemClock(), PiCamera()), {}, show_login=False)
+        while serve(folder, Hardware(SystemClock(), PiCamera(), _power_off), {}, show_login=False):
+            pass
+
+
+def self_test(folder: Path) -> list[Check]:
+    """A running station tests itself. Otherwise its parts are opened for the purpose."""
+    try:
+        with occupied(folder):
+            return _test_at_rest(folder)
+    except Occupied:
+        client = Client((folder / "url").read_text(), folder / "token")
+        return [Check(**check) for check in client.call("POST", "self-test")["items"]]
+
+
+def _test_at_rest(folder: Path) -> list[Check]:
+    file = SettingsFile(folder)
+    settings, mistakes = file.current, []
+    if file.mistake:
+        mistakes = [Check(name="Settings", result="failed", message=file.mistake)]
+    with closing(Link(settings.mcu.port)) as link, closing(PiCamera()) as camera:
+        uplink = partial(try_broker, settings)
+        patient = Patient(folder, settings, SystemClock(), link.take_leave, camera.shoot, uplink)
+        return mistakes + examine(patient)
 
 
 def flash_mcu(folder: Path, firmware: Path) -> None:
@@ -46,11 +82,14 @@ def run_simulated(
     with occupied(folder), HostFirmware(build_firmware(folder)) as firmware:
         clock = SimClock(folder, start, speed)
         rig = Rig(world, firmware, clock)
-        hardware = Hardware(clock, camera, True, [clock.keep, rig.run], sim_routes(world))
+        hardware = Hardware(
+            clock, camera, simulated=True, loops=[clock.keep, rig.run], routes=sim_routes(world)
+        )
         options: dict[str, dict[str, object]] = {
             "station": {"id": station_id},
             "mcu": {"port": firmware.port},
             "web": {"host": "127.0.0.1", "port": port},
             "mqtt": {"url": mqtt_url},
         }
-        serve(folder, hardware, options, show_login=show_login)
+        while serve(folder, hardware, options, show_login=show_login):
+            pass

@@ -1,10 +1,11 @@
 """Takes the photos that the core asks for, and puts them on disk."""
 
+import threading
 from functools import partial
 from uuid import uuid4
 
 from station.camera import Camera
-from station.core.state import ShotEnded, TakePhoto
+from station.core.state import Preview, ShotEnded, TakePhoto
 from station.errors import StationError
 from station.records import CaptureRecord
 from station.store import Store, StoreError
@@ -13,6 +14,12 @@ from station.worker import retried
 from .controller import Controller
 from .counter import Counter
 from .journal import Journal
+
+PREVIEW_WAIT_S = 5
+
+
+class CameraBusy(StationError):
+    pass
 
 
 class Photographer:
@@ -26,14 +33,27 @@ class Photographer:
     ) -> None:
         self._camera, self._controller, self._counter = camera, controller, counter
         self._store, self._journal = store, journal
+        self._in_use = threading.Lock()
+
+    def preview(self) -> bytes:
+        """Lights the belt, and keeps nothing. It never makes a real photo wait for long."""
+        self._controller.handle(Preview())
+        if self._controller.state.shots or not self._in_use.acquire(timeout=PREVIEW_WAIT_S):
+            raise CameraBusy("The camera is busy. Try again in a moment.")
+        try:
+            return self._camera.preview()
+        finally:
+            self._in_use.release()
 
     def run(self) -> None:
         try:
-            self._camera.ready()
+            with self._in_use:
+                self._camera.ready()
         except StationError as error:
             self._journal.fault("camera", str(error))
         while wanted := self._controller.photos_wanted.get():
-            self._take(wanted)
+            with self._in_use:
+                self._take(wanted)
             self._controller.handle(ShotEnded(wanted.number))
 
     def stop(self) -> None:

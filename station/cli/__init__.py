@@ -6,7 +6,7 @@ import typer
 
 from station.errors import StationError
 
-from . import detect, model, service
+from . import detect, model, panel, service
 
 app = typer.Typer(
     help="A light trap that lures, photographs and counts corn pests.",
@@ -17,6 +17,8 @@ app = typer.Typer(
 )
 app.command()(service.run)
 app.command()(service.sim)
+app.command()(panel.panel)
+app.command()(service.doctor)
 app.command()(service.flash)
 app.command()(detect.detect)
 app.command(context_settings=model.PASS_EVERYTHING)(model.model)

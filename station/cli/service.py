@@ -1,4 +1,4 @@
-"""`station run`, `station sim` and `station flash`."""
+"""The commands that work on a station's data folder."""
 
 import logging
 from datetime import datetime
@@ -42,6 +42,16 @@ def flash(
 
     flash_mcu(data_dir, firmware)
     print("The firmware is written and verified, and it answers.")
+
+
+def doctor(data_dir: DataDir = Path("/var/lib/station")) -> None:
+    """Check each part of the station, running or not, and say what to do about a failure."""
+    from station.app.launch import self_test
+
+    checks = self_test(data_dir)
+    for check in checks:
+        print(f"{check.result:<7}{check.name}: {check.message}")
+    raise typer.Exit(any(check.result == "failed" for check in checks))
 
 
 def sim(

@@ -43,6 +43,22 @@ class Sensors:
     pressure_kpa: float | None = None
 
 
+SENSOR_NAMES = {
+    "lux": "Light",
+    "rain": "Rain plate",
+    "rain_mm": "Rain gauge",
+    "air_c": "Air",
+    "humidity_pct": "Humidity",
+    "kill_c": "Kill chamber",
+    "dry_c": "Drying chamber",
+    "battery_v": "Battery",
+    "lamp_a": "Lamp current",
+    "wind_m_s": "Wind",
+    "wind_deg": "Wind from",
+    "pressure_kpa": "Air pressure",
+}
+
+
 @dataclass(frozen=True)
 class Vitals:
     """The MCU itself."""

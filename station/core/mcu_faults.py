@@ -1,6 +1,6 @@
 """What the MCU's faults and warnings mean, and what to do about them."""
 
-from .machine import Readings
+from .machine import SENSOR_NAMES, Readings
 
 _CLEARING = "Then, with the door open, turn the service switch on for 3 seconds and off again."
 MCU_FAULTS = {
@@ -28,20 +28,14 @@ MCU_WARNINGS = {
     "clock_crystal": "The MCU's clock crystal does not run, so a power cut loses the time.",
 }
 # The chambers' thermometers have faults of their own, and what is absent may not be fitted.
-_SENSORS = {
-    "lux": "light",
-    "air_c": "air",
-    "battery_v": "battery",
-    "lamp_a": "lamp current",
-    "wind_m_s": "wind",
-    "pressure_kpa": "air pressure",
-}
+_WATCHED = ("lux", "air_c", "battery_v", "lamp_a", "wind_m_s", "pressure_kpa")
 
 
 def mcu_warnings(readings: Readings) -> dict[str, str]:
     """What needs attention, and does not stop the trap."""
     warnings = {name: MCU_WARNINGS[name] for name in sorted(readings.warnings)}
-    failed = [w for n, w in _SENSORS.items() if readings.qualities.get(n) in ("stale", "faulty")]
+    failed = [name for name in _WATCHED if readings.qualities.get(name) in ("stale", "faulty")]
     if failed:
-        warnings["sensors"] = f"No good reading of: {', '.join(failed)}. Check the cables."
+        warnings["sensors"] = " ".join(f"{SENSOR_NAMES[n]} has no good reading." for n in failed)
+        warnings["sensors"] += " Check the cables."
     return warnings

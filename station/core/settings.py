@@ -35,7 +35,7 @@ def _time_of_day(value: object) -> time:
     return time(hour, int(spelled[2] or 0))
 
 
-def _lower_case(value: object) -> object:
+def lower_case(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
@@ -54,32 +54,65 @@ class Section(BaseModel):
 
 
 class TrapSettings(Section):
-    trigger: Annotated[Literal["light", "clock"], BeforeValidator(_lower_case)] = Field(
-        "light", description='"light" or "clock". The clock also serves when the sensor fails.'
+    trigger: Annotated[Literal["light", "clock"], BeforeValidator(lower_case)] = Field(
+        "light",
+        title="Start by",
+        description='"light" or "clock". The clock also serves when the sensor fails.',
     )
-    dusk_lux: float = Field(10, gt=0, le=1000, description="Night begins at this light or less.")
+    dusk_lux: float = Field(
+        10, gt=0, le=1000, title="Dusk (lux)", description="Night begins at this light or less."
+    )
     dawn_lux: float = Field(
-        200, le=20_000, description="Night ends at this light. Keep it above the lamp's own glow."
+        200,
+        le=20_000,
+        title="Dawn (lux)",
+        description="Night ends at this light. Keep it above the lamp's own glow.",
     )
     confirm_minutes: float = Field(
-        3, ge=0, le=60, description="How long dusk or dawn must last, to rule out headlights."
+        3,
+        ge=0,
+        le=60,
+        title="Confirm dusk and dawn (min)",
+        description="How long dusk or dawn must last, to rule out headlights.",
     )
     start_time: Annotated[time, BeforeValidator(_time_of_day)] = Field(
-        time(20), description="When a night by the clock begins, in local time."
+        time(20), title="Start time", description="When a night by the clock begins, in local time."
     )
-    hours: float = Field(9, gt=0, le=24, description="How long a night by the clock lasts.")
-    interval_minutes: float = Field(30, le=720, description="From one photo to the next.")
-    kill_minutes: float = Field(4, ge=1, le=30, description="Heat before the kill flap opens.")
-    dry_minutes: float = Field(10, ge=0, le=120, description="Heat before the dry flap opens.")
-    temperature_c: int = Field(85, ge=50, le=90, description="Of both chambers.")
+    hours: float = Field(
+        9, gt=0, le=24, title="Hours a night", description="How long a night by the clock lasts."
+    )
+    interval_minutes: float = Field(
+        30, le=720, title="Photo every (min)", description="From one photo to the next."
+    )
+    kill_minutes: float = Field(
+        4, ge=1, le=30, title="Kill (min)", description="Heat before the kill flap opens."
+    )
+    dry_minutes: float = Field(
+        10, ge=0, le=120, title="Dry (min)", description="Heat before the dry flap opens."
+    )
+    temperature_c: int = Field(
+        85, ge=50, le=90, title="Temperature (°C)", description="Of both chambers."
+    )
     preheat_minutes: float = Field(
-        30, ge=1, le=60, description="Heaters that need longer are taken to be broken."
+        30,
+        ge=1,
+        le=60,
+        title="Longest preheat (min)",
+        description="Heaters that need longer are taken to be broken.",
     )
     rain_delay_minutes: float = Field(
-        10, ge=0, le=240, description="How long it must be dry before trapping resumes."
+        10,
+        ge=0,
+        le=240,
+        title="Wait after rain (min)",
+        description="How long it must be dry before trapping resumes.",
     )
     manual_minutes: float = Field(
-        60, ge=1, le=720, description="Manual mode returns to auto this long after a command."
+        60,
+        ge=1,
+        le=720,
+        title="Manual mode lasts (min)",
+        description="Manual mode returns to auto this long after a command.",
     )
 
     @property

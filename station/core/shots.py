@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from .cycle import BELT_IN_MOTION, enter
-from .outputs import mcu_has_order
+from .outputs import camera_is_busy, mcu_has_order
 from .state import Effect, Now, Phase, Shot, State, TakePhoto
 
 MOST_SHOTS = 8
@@ -11,10 +11,6 @@ MOST_SHOTS = 8
 LIGHT_WAIT_S = 3
 # Longer than the camera's own time-out, so this only matters if its answer is lost.
 LONGEST_SHOT_S = 90
-
-
-def camera_is_busy(state: State) -> bool:
-    return bool(state.shots) and state.shots[0].lit_real_s is not None
 
 
 def ask(state: State, command_id: str | None) -> State:

@@ -107,6 +107,8 @@ class State:
     shots: tuple[Shot, ...] = ()
     shots_asked: int = 0
     awaited: tuple[Awaited, ...] = ()
+    # When someone last looked through the camera, while that keeps the fill light on.
+    previewed_real_s: float | None = None
 
     @property
     def mode(self) -> Mode:
@@ -120,6 +122,11 @@ class State:
 @dataclass(frozen=True)
 class Tick:
     """Time has passed, and nothing else."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Someone is looking through the camera."""
 
 
 @dataclass(frozen=True)
@@ -139,5 +146,5 @@ class TakePhoto:
     mid_batch: bool
 
 
-Event = Tick | Readings | ShotEnded | TrapSettings | Command
+Event = Tick | Preview | Readings | ShotEnded | TrapSettings | Command
 Effect = TakePhoto | Answer

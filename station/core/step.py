@@ -5,13 +5,14 @@ from dataclasses import replace
 from . import cycle, operator, shots
 from .holds import hold
 from .machine import Readings
-from .outputs import is_luring, mcu_has_order
+from .outputs import camera_is_busy, is_luring, mcu_has_order
 from .rain import watch_rain
 from .schedule import is_night_by_clock, watch_sky
 from .settings import TrapSettings
-from .state import Cycle, Effect, Event, Now, Phase, ShotEnded, State, Tick
+from .state import Cycle, Effect, Event, Now, Phase, Preview, ShotEnded, State, Tick
 
 FRESH_S = 3
+PREVIEW_LIGHT_S = 8
 
 
 def initial(settings: TrapSettings, unfinished: Phase | None = None) -> State:
@@ -25,6 +26,8 @@ def step(state: State, event: Event, now: Now) -> tuple[State, list[Effect]]:
     match event:
         case Tick():
             pass
+        case Preview():
+            state = replace(state, previewed_real_s=now.real_s)
         case Readings():
             state = replace(state, readings=event, read_real_s=now.real_s)
         case TrapSettings():
@@ -45,6 +48,8 @@ def step(state: State, event: Event, now: Now) -> tuple[State, list[Effect]]:
 def _observe(state: State, now: Now) -> State:
     if now.real_s - state.read_real_s > FRESH_S:
         state = replace(state, readings=None)
+    if state.previewed_real_s and now.real_s - state.previewed_real_s > PREVIEW_LIGHT_S:
+        state = replace(state, previewed_real_s=None)
     settings, sensors = state.settings, state.sensors
     # With the MCU silent nothing can run, and its silence is neither dusk nor dawn.
     sky = watch_sky(state.sky, sensors.lux, settings, now) if state.readings else state.sky
@@ -66,6 +71,6 @@ def _turn(state: State, now: Now, *, just_read: bool) -> Cycle:
     current = state.cycle
     if just_read and not current.confirmed and mcu_has_order(state):
         current = replace(current, confirmed=True, since_s=now.trap_s)
-    if shots.camera_is_busy(state):
+    if camera_is_busy(state):
         return current
     return cycle.advance(current, is_luring(state), state.sensors, state.settings, now.trap_s)

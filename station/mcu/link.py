@@ -57,9 +57,9 @@ class Link:
         self._greeted = False
         raise StationError(f"The MCU on {self._port} does not answer. Check its power and cable.")
 
-    def take_leave(self) -> None:
+    def take_leave(self) -> Readings:
         """The safe state, and no power cycle for the silence that follows."""
-        self.exchange(SAFE_STATE, 0, patience=0)
+        return self.exchange(SAFE_STATE, 0, patience=0)
 
     def set_time(self, now: datetime) -> None:
         """The next readings show whether it has arrived."""

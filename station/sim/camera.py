@@ -1,6 +1,6 @@
 """The simulator's two cameras: real photos in turn, or a drawing of the simulated belt."""
 
-import itertools
+from collections import deque
 from pathlib import Path
 
 from station.core.machine import Actuator
@@ -23,10 +23,16 @@ class _AlwaysReady:
 
 class SlideShow(_AlwaysReady):
     def __init__(self, folder: Path) -> None:
-        self._photos = itertools.cycle(photos_in(folder))
+        self._photos = deque(photos_in(folder))
 
     def shoot(self) -> bytes:
-        path = next(self._photos)
+        try:
+            return self.preview()
+        finally:
+            self._photos.rotate(-1)
+
+    def preview(self) -> bytes:
+        path = self._photos[0]
         try:
             content = path.read_bytes()
         except OSError as error:
@@ -41,3 +47,5 @@ class DrawnCamera(_AlwaysReady):
     def shoot(self) -> bytes:
         picture = draw_belt(self._world.belt)
         return jpeg_bytes(picture if Actuator.FILL_LIGHT in self._world.on else picture // 16)
+
+    preview = shoot

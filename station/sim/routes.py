@@ -1,12 +1,8 @@
 """`POST /api/sim`: sets the weather."""
 
-from typing import Annotated
+from fastapi import APIRouter
 
-from fastapi import APIRouter, Depends, HTTPException
-from pydantic import ValidationError
-
-from station.errors import explain
-from station.web.api import small_body
+from station.web.bodies import SmallBody, parsed
 
 from .world import Conditions, World
 
@@ -15,11 +11,8 @@ def sim_routes(world: World) -> APIRouter:
     routes = APIRouter()
 
     @routes.post("/sim")
-    async def change(body: Annotated[bytes, Depends(small_body)]) -> Conditions:
-        try:
-            given = Conditions.model_validate_json(body).model_dump(exclude_unset=True)
-        except ValidationError as error:
-            raise HTTPException(422, explain(error)) from None
+    async def change(body: SmallBody) -> Conditions:
+        given = parsed(body, Conditions).model_dump(exclude_unset=True)
         world.conditions = world.conditions.model_copy(update=given)
         return world.conditions
 

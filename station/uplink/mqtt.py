@@ -19,7 +19,7 @@ RETRY_REFUSED_S = 600
 # A message that was on its way at so many lost connections is taken to be their cause.
 MOST_LOSSES = 3
 # These change all the time and go in telemetry. Alone, they are not worth a new status.
-DRIFTING = {"time", "uptime_s", "sensors", "mcu"}
+DRIFTING = {"time", "uptime_s", "sensors", "mcu", "next"}
 
 
 class MqttUplink:

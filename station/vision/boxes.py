@@ -72,21 +72,18 @@ def voted(looks: list[Candidates], overlap: float) -> Candidates:
     cells = Candidates.joined(looks)
     best = cells.without_repeats(overlap)
     votes, elected = cells.found >= VOTING_SCORE, best[best.found >= VOTING_SCORE]
+    faint = best[best.found < VOTING_SCORE]
+    faint = Candidates(faint.boxes, faint.found / np.float32(len(looks)), faint.odds)
     if not len(elected):
-        return Candidates(best.boxes, best.found / len(looks), best.odds)
+        return faint
     voters, look = cells[votes], np.repeat(np.arange(len(looks)), list(map(len, looks)))[votes]
     choice = overlaps(elected.boxes, voters.boxes).argmax(0)
     scores = np.zeros((len(looks), len(elected)), np.float32)
     np.maximum.at(scores, (look, choice), voters.found)
     weights = (choice == np.arange(len(elected))[:, None]) * voters.found**2
     weights /= weights.sum(1, keepdims=True)
-    faint = best[best.found < VOTING_SCORE]
-    return Candidates.joined(
-        [
-            Candidates(weights @ voters.boxes, scores.mean(0), weights @ voters.odds),
-            Candidates(faint.boxes, faint.found / len(looks), faint.odds),
-        ]
-    )
+    means = Candidates(weights @ voters.boxes, scores.mean(0), weights @ voters.odds)
+    return Candidates.joined([means, faint])
 
 
 def areas(boxes: Floats) -> Floats:

@@ -1,24 +1,25 @@
-"""The routes. Everything under /api needs the token."""
+"""The local API and the phone page. Everything under /api needs the token."""
 
-import secrets
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel
 
-from station.core.commands import MAX_COMMAND_BYTES, Answer, Receipt
+from station import words
+from station.core.commands import Answer
 from station.errors import StationError
-from station.records import CaptureRecord, Status
-from station.store import Store
-from station.vision.draw import annotated
-from station.vision.photo import Photo, jpeg_bytes, read_photo, resized
+from station.records import Status
+from station.worker import Stopping
 
-ANNOTATED_PX = 1600
+from .backend import Backend
+from .bodies import SmallBody, sender
+from .photos import capture_routes, preview_routes, scouting_routes
+from .secrets import Login, Pin
+from .upkeep import upkeep_routes
+from .views import view_routes
+
+STATIC = Path(__file__).with_name("static")
 STATUS_CODES = {"malformed": 422, "too_large": 413, "unrecordable": 503}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
@@ -27,115 +28,63 @@ HEADERS = {
 }
 
 
-class Captures(BaseModel):
-    items: list[CaptureRecord]
+def _command_routes(backend: Backend) -> APIRouter:
+    routes = APIRouter()
 
+    @routes.get("/status")
+    async def status() -> Status:
+        return backend.status()
 
-async def small_body(request: Request) -> bytes:
-    """Stops reading just past the limit."""
-    body = b""
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_COMMAND_BYTES:
-            break
-    return body
+    @routes.post("/commands", response_model_exclude_defaults=True)
+    def command(body: SmallBody, request: Request, response: Response) -> Answer:
+        receipt = backend.submit(body, sender(request))
+        response.status_code = STATUS_CODES.get(receipt.kind, 200)
+        return receipt.answer
 
-
-def _capture_routes(store: Store) -> APIRouter:
-    routes = APIRouter(prefix="/captures")
-
-    def find(capture_id: str) -> CaptureRecord:
-        if capture := store.capture(capture_id):
-            return capture
-        raise HTTPException(404, "There is no capture with that id.")
-
-    def photo_of(capture: CaptureRecord) -> Path:
-        if (path := store.photo_path(capture)).is_file():
-            return path
-        raise HTTPException(404, "That capture has no photo.")
-
-    @routes.get("")
-    def captures(
-        limit: Annotated[int, Query(ge=1, le=500)] = 50, before: str | None = None
-    ) -> Captures:
-        return Captures(items=store.captures(limit, before and find(before).id))
-
-    @routes.get("/{capture_id}")
-    def capture(capture_id: str) -> CaptureRecord:
-        return find(capture_id)
-
-    @routes.get("/{capture_id}/photo")
-    def photo(capture_id: str) -> FileResponse:
-        return FileResponse(photo_of(find(capture_id)), media_type="image/jpeg")
-
-    @routes.get("/{capture_id}/annotated")
-    def annotated_photo(capture_id: str) -> Response:
-        capture = find(capture_id)
-        try:
-            photo = read_photo(photo_of(capture), ANNOTATED_PX)
-        except StationError:
-            raise HTTPException(404, "That capture's photo cannot be read.") from None
-        shown = Photo(resized(photo.picture, ANNOTATED_PX), photo.width, photo.height)
-        jpeg = jpeg_bytes(annotated(shown, capture.detections or []), quality=80)
-        return Response(jpeg, media_type="image/jpeg")
+    @routes.get("/commands/{command_id:path}", response_model_exclude_defaults=True)
+    def command_result(command_id: str) -> Answer:
+        if answer := backend.store.answer(command_id):
+            return answer
+        raise HTTPException(404, "There is no command with that id.")
 
     return routes
 
 
-def build_api(
-    token: str,
-    status: Callable[[], Status],
-    submit: Callable[[bytes, str], Receipt],
-    store: Store,
-    extra_routes: APIRouter | None,
-) -> FastAPI:
-    async def logged_in(
-        given: Annotated[
-            HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))
-        ],
-    ) -> None:
-        if not given or not secrets.compare_digest(given.credentials.encode(), token.encode()):
-            raise HTTPException(
-                401,
-                "Send 'Authorization: Bearer' with the token from the data folder's file 'token'.",
-                {"WWW-Authenticate": "Bearer"},
-            )
+async def _refusal(request: Request, error: Exception) -> JSONResponse:
+    """In the language of `?lang=`, if there is one."""
+    if not isinstance(error, HTTPException):
+        error = HTTPException(503, str(error) or "The station is stopping.")
+    detail = words.translated(error.detail, request.query_params.get("lang", "en"))
+    return JSONResponse({"detail": detail}, error.status_code, error.headers)
 
-    api = APIRouter(prefix="/api", dependencies=[Depends(logged_in)])
-    api.include_router(_capture_routes(store))
-    if extra_routes:
-        api.include_router(extra_routes)
 
-    @api.get("/status")
-    async def current_status() -> Status:
-        return status()
-
-    @api.post("/commands", response_model_exclude_defaults=True)
-    def command(
-        body: Annotated[bytes, Depends(small_body)], request: Request, response: Response
-    ) -> Answer:
-        receipt = submit(body, f"api {request.client.host if request.client else ''}")
-        response.status_code = STATUS_CODES.get(receipt.kind, 200)
-        return receipt.answer
-
-    @api.get("/commands/{command_id:path}", response_model_exclude_defaults=True)
-    def command_result(command_id: str) -> Answer:
-        if answer := store.answer(command_id):
-            return answer
-        raise HTTPException(404, "There is no command with that id.")
-
+def build_api(backend: Backend, extra_routes: APIRouter | None) -> FastAPI:
     # FastAPI's own documentation pages load scripts from the internet.
-    app = FastAPI(title="Corn pest station", docs_url=None, redoc_url=None)
-    app.include_router(api)
-    static = Path(__file__).with_name("static")
-    app.mount("/static", StaticFiles(directory=static))
+    app, pin = (
+        FastAPI(title="Corn pest station", docs_url=None, redoc_url=None),
+        Pin(backend.folder),
+    )
+    login = [Depends(Login(backend.token))]
+    for routes in (
+        _command_routes(backend),
+        view_routes(backend, pin),
+        capture_routes(backend.store),
+        scouting_routes(backend),
+        preview_routes(backend),
+        upkeep_routes(backend, pin),
+        extra_routes or APIRouter(),
+    ):
+        app.include_router(routes, prefix="/api", dependencies=login)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    for error in (HTTPException, StationError, Stopping):
+        app.add_exception_handler(error, _refusal)
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:
-        return FileResponse(static / "index.html", headers=HEADERS)
+        return FileResponse(STATIC / "index.html", headers=HEADERS)
 
-    @app.exception_handler(StationError)
-    async def failed(_: Request, error: StationError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 503)
+    @app.get("/words/{language}", include_in_schema=False)
+    async def catalogue(language: words.Language) -> dict[str, str]:
+        return words.catalogue(language)
 
     return app

@@ -1,37 +1,99 @@
-"""Serves the API on a thread of the service."""
+"""Serves the API on a thread of its own, and never towards the modem."""
 
 import os
 import socket
+import threading
+from contextlib import ExitStack
 
 import uvicorn
 from fastapi import FastAPI
 
 from station.config import WebSettings
 from station.errors import StationError
+from station.network import LOOPBACK, addresses, near_interfaces
+
+EVERYWHERE = ("local", "0.0.0.0", "::", "")
+
+
+def _socket_on(interface: str, host: str, port: int) -> socket.socket:
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        # Or a reply's body waits 40 ms behind its headers on a kept-alive connection.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # Linux would otherwise answer for any of its addresses on any interface.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, interface.encode())
+        listener.bind((host, port))
+        listener.listen()
+    except OSError:
+        listener.close()
+        raise
+    return listener
 
 
 class WebServer:
     def __init__(self, api: FastAPI, settings: WebSettings) -> None:
-        ipv6 = ":" in settings.host
-        try:
-            self._socket = socket.create_server(
-                (settings.host, settings.port), family=socket.AF_INET6 if ipv6 else socket.AF_INET
-            )
-        except (OSError, TypeError) as error:  # TypeError is for a name that IDNA cannot spell.
-            code = getattr(error, "errno", None) or 0
+        self._api, self._host, self._port = api, settings.host, settings.port
+        self._serving, self._places = ExitStack(), dict[str, str]()
+        self._thread: threading.Thread | None = None
+
+    @property
+    def url(self) -> str:
+        """From the station itself."""
+        return f"http://127.0.0.1:{self._port}/"
+
+    def _wanted_places(self) -> dict[str, str]:
+        """The address for each interface. The touchscreen always needs loopback."""
+        near = near_interfaces()
+        if self._host in EVERYWHERE:
+            return dict.fromkeys(near, "0.0.0.0")
+        interface = LOOPBACK if self._host == "localhost" else addresses().get(self._host)
+        if interface not in near:
             raise StationError(
-                f"Cannot listen on web.host = {settings.host!r}, port {settings.port}: "
-                f"{os.strerror(code) if code > 0 else 'there is no such address'}."
-            ) from None
-        # Or a reply's body waits 40 ms behind its headers on a kept-alive connection.
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        host = f"[{settings.host}]" if ipv6 else settings.host
-        self.url = f"http://{host}:{self._socket.getsockname()[1]}/"
-        config = uvicorn.Config(api, log_config=None, access_log=False, timeout_graceful_shutdown=2)
-        self._server = uvicorn.Server(config)
+                f'web.host = {self._host!r} is no address on Wi-Fi or Ethernet. Try "local".'
+            )
+        return {interface: self._host} | {LOOPBACK: "127.0.0.1"}
 
-    def run(self) -> None:
-        self._server.run([self._socket])
+    def keep_listening(self) -> None:
+        """Call it now and then: interfaces come and go, and a port that is taken may come free."""
+        try:
+            places, mistake = self._wanted_places(), None
+        except StationError as error:
+            places, mistake = {LOOPBACK: "127.0.0.1"}, error
+        if places != self._places or not (self._thread and self._thread.is_alive()):
+            self.close()
+            self._listen(places)
+        if mistake:
+            raise mistake
 
-    def stop(self) -> None:
-        self._server.should_exit = True
+    def _listen(self, places: dict[str, str]) -> None:
+        sockets = []
+        try:
+            for interface, host in places.items():
+                sockets.append(self._serving.enter_context(_socket_on(interface, host, self._port)))
+                self._port = sockets[0].getsockname()[1]
+        except OSError as error:
+            self.close()
+            reason = os.strerror(error.errno or 0)
+            raise StationError(f"Cannot listen on port {self._port}: {reason}.") from None
+        config = uvicorn.Config(
+            self._api,
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=2,
+        )
+        server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=server.run, args=[sockets], daemon=True)
+        self._thread.start()
+        self._serving.callback(self._thread.join, 5)
+        self._serving.callback(setattr, server, "should_exit", True)
+        self._places = places
+
+    @property
+    def listening(self) -> bool:
+        return bool(self._places)
+
+    def close(self) -> None:
+        self._serving.close()
+        self._places = {}

@@ -1,0 +1,68 @@
+"""The Pi's network interfaces: which of them are near, and what the modem has to say."""
+
+import json
+import socket
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+INTERFACES = Path("/sys/class/net")
+LOOPBACK = "lo"
+ETHERNET_TYPE = "1"
+
+
+def _is_near(interface: Path) -> bool:
+    """A modem may call itself wwan0, ppp0, usb0 or even eth1, so only the known kinds pass."""
+    try:
+        about = (interface / "uevent").read_text()
+        ethernet = (interface / "type").read_text().strip() == ETHERNET_TYPE
+    except OSError:  # It has just gone.
+        return False
+    device = interface / "device"
+    built_in = device.exists() and "usb" not in str(device.resolve())
+    return "DEVTYPE=wlan" in about or (ethernet and built_in and "DEVTYPE=wwan" not in about)
+
+
+def near_interfaces() -> list[str]:
+    """Loopback, Wi-Fi and built-in Ethernet."""
+    return [LOOPBACK, *sorted(path.name for path in INTERFACES.glob("*") if _is_near(path))]
+
+
+def addresses() -> dict[str, str]:
+    """Each address of this machine, with its interface."""
+    return {
+        address.address: name
+        for name, owned in psutil.net_if_addrs().items()
+        for address in owned
+        if address.family in (socket.AF_INET, socket.AF_INET6)
+    }
+
+
+def phone_address() -> str | None:
+    """Where a phone would reach the station: on Wi-Fi, if it has that."""
+    near = near_interfaces()[1:]
+    reachable = [(name, ip) for ip, name in addresses().items() if name in near and ":" not in ip]
+    return max(reachable)[1] if reachable else None
+
+
+@dataclass(frozen=True)
+class Modem:
+    signal_pct: int
+    # Since the Pi's boot.
+    used_bytes: int
+
+
+def modem() -> Modem | None:
+    """As ModemManager sees it."""
+    try:
+        command = ["mmcli", "--modem", "any", "--output-json"]
+        printed = subprocess.run(command, capture_output=True, check=True, timeout=5).stdout
+        about = json.loads(printed)["modem"]["generic"]
+        ports = [port.split()[0] for port in about["ports"]]
+        counters = (c for name, c in psutil.net_io_counters(pernic=True).items() if name in ports)
+        used_bytes = sum(counter.bytes_sent + counter.bytes_recv for counter in counters)
+        return Modem(int(about["signal-quality"]["value"]), used_bytes)
+    except (OSError, subprocess.SubprocessError, ValueError, KeyError):
+        return None

@@ -1,0 +1,172 @@
+"""The routes behind the touchscreen and the page. They are not for scripts."""
+
+import asyncio
+import base64
+import io
+import shutil
+from datetime import timedelta
+from importlib.metadata import version
+from typing import Annotated
+
+import segno
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.concurrency import run_in_threadpool
+
+from station.core.settings import Section
+from station.errors import StationError
+from station.insight.nights import catches, night_of
+from station.mcu.wire import PROTOCOL_HASH
+from station.network import phone_address
+from station.records import Status
+from station.vision.bundle import load_bundle
+from station.words import Language, Say, speaking
+
+from .backend import Backend
+from .bodies import SmallBody, sender
+from .secrets import Pin
+from .server import EVERYWHERE
+from .upkeep import shown_settings
+from .wording import View, night_view, photo_view, trap_view
+
+CHART_NIGHTS = 14
+VERDICTS = {"ok": "OK", "absent": "–", "failed": "FAILED"}
+ANSWER_WITHIN_S, LOOK_S = 60, 0.02
+
+
+async def _language(lang: Language = "en") -> Say:
+    return speaking(lang)
+
+
+Speech = Annotated[Say, Depends(_language)]
+
+
+def _nights(backend: Backend, status: Status, count: int, say: Say) -> list[View]:
+    last = night_of(status.time)
+    first = last - timedelta(days=count - 1)
+    caught = catches(backend.store.new_counts(first, last), first, last)
+    return [night_view(night, counts, say) for night, counts in caught.items()]
+
+
+def _signal(backend: Backend, status: Status, say: Say) -> str:
+    uplink = "Offline" if "uplink" in status.faults else "Online"
+    uplink = uplink if backend.started_with.mqtt.url else "No uplink"
+    modem = backend.modem()
+    return f"{f'4G {modem.signal_pct}%' if modem else say('No modem')}  ·  {say(uplink)}"
+
+
+def _system(backend: Backend, say: Say) -> View:
+    disk, modem, name = (
+        shutil.disk_usage(backend.folder),
+        backend.modem(),
+        backend.started_with.station.model,
+    )
+    try:
+        model = load_bundle(name).manifest
+        name = f"{model.name} {model.sha256[:8]}"
+        terms = [say(model.terms), *(f"{s.name} ({s.terms})" for s in model.training_data)]
+    except StationError as error:
+        terms = [say(str(error))]
+    rows = {
+        "Software": version("corn-pest-station"),
+        "MCU protocol": f"{PROTOCOL_HASH:08x}",
+        "Model": name,
+        "Disk": say(f"{disk.free / 1e9:.1f} of {disk.total / 1e9:.0f} GB free"),
+        "Waiting to be sent": str(backend.store.backlog()),
+        "Data used since boot": f"{modem.used_bytes / 1e6:.1f} MB" if modem else say("No modem"),
+    }
+    return {"rows": [(say(label), text) for label, text in rows.items()], "terms": terms}
+
+
+def _form(backend: Backend, say: Say) -> list[View]:
+    settings, form = backend.settings_file.current, []
+    for name, values in shown_settings(settings).items():
+        section: Section = getattr(settings, name)
+        for key, about in section.model_json_schema()["properties"].items():
+            form.append(
+                {
+                    "section": name,
+                    "heading": say(f"[{name}]"),
+                    "key": key,
+                    "value": values[key],
+                    "label": say(about["title"]),
+                    "help": say(about["description"]),
+                    "type": about.get("format", about["type"]),
+                    "least": about.get("minimum"),
+                    "most": about.get("maximum"),
+                    "choices": {c: say(f"[{c}]") for c in about.get("enum", [])},
+                }
+            )
+    return form
+
+
+def view_routes(backend: Backend, pin: Pin) -> APIRouter:
+    routes = APIRouter(prefix="/view", include_in_schema=False)
+
+    @routes.get("")
+    def now(say: Speech) -> View:
+        status = backend.status()
+        return trap_view(status, say) | {
+            "tonight": _nights(backend, status, 1, say)[0],
+            "signal": _signal(backend, status, say),
+            "newest": backend.store.newest_capture_id(),
+            "display": backend.settings_file.current.display,
+            "has_pin": pin.is_set,
+        }
+
+    @routes.get("/photos")
+    def photos(say: Speech, before: str | None = None) -> View:
+        """The newest photo, or the one before another."""
+        captures = backend.store.captures(2, before)
+        return {
+            "photo": photo_view(captures[0], say) if captures else None,
+            "more": len(captures) > 1,
+        }
+
+    @routes.get("/nights")
+    def nights(say: Speech) -> list[View]:
+        return _nights(backend, backend.status(), CHART_NIGHTS, say)
+
+    @routes.get("/scouting")
+    def scouting(say: Speech, limit: Annotated[int, Query(ge=1, le=50)] = 10) -> list[View]:
+        return [photo_view(record, say) for record in backend.store.latest_scouting(limit)]
+
+    @routes.get("/system")
+    def system(say: Speech) -> View:
+        return _system(backend, say)
+
+    @routes.get("/settings")
+    def settings(say: Speech) -> list[View]:
+        return _form(backend, say)
+
+    @routes.get("/link")
+    def link(request: Request) -> View:
+        """With the token after the #, which a browser sends to no server."""
+        host = backend.started_with.web.host
+        host = (phone_address() or "127.0.0.1") if host in EVERYWHERE else host
+        address = f"http://{f'[{host}]' if ':' in host else host}:{request.scope['server'][1]}/"
+        code = io.BytesIO()
+        segno.make(f"{address}#token={backend.token}").save(code, "png", scale=8)
+        return {"address": address, "code": base64.b64encode(code.getvalue()).decode()}
+
+    @routes.post("/self-test")
+    def self_test(say: Speech) -> list[View]:
+        checks = sorted(backend.self_test(), key=lambda check: check.result != "failed")
+        return [
+            {"result": c.result, "verdict": say(VERDICTS[c.result])}
+            | {"label": say(c.name), "text": say(c.message)}
+            for c in checks
+        ]
+
+    @routes.post("/command")
+    async def command(body: SmallBody, request: Request, say: Speech) -> View:
+        """Waits for the last answer."""
+        answer = (await run_in_threadpool(backend.submit, body, sender(request))).answer
+        for _ in range(round(ANSWER_WITHIN_S / LOOK_S)):
+            if answer.status != "accepted" or not answer.id:
+                break
+            await asyncio.sleep(LOOK_S)
+            latest = await run_in_threadpool(backend.store.answer, answer.id)
+            answer = latest or answer
+        return {"problem": answer.reason and say(answer.reason)}
+
+    return routes

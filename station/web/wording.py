@@ -1,0 +1,112 @@
+"""The station's state in a person's words. The touchscreen and the page only lay them out."""
+
+from collections import Counter
+from datetime import date
+from typing import Any
+
+from station.core.machine import SENSOR_NAMES, Actuator
+from station.core.state import Phase
+from station.records import CaptureRecord, ScoutingRecord, Status
+from station.words import Say
+
+View = dict[str, Any]
+
+DOING = {
+    Phase.IDLE: "Waiting",
+    Phase.PREHEAT: "Heating up",
+    Phase.LURE: "Luring",
+    Phase.KILL: "Killing the catch",
+    Phase.DROP_TO_DRYER: "Into the dryer",
+    Phase.DRY: "Drying the catch",
+    Phase.DROP_TO_BELT: "Onto the belt",
+    Phase.SHAKE: "Spreading it out",
+    Phase.PHOTO: "Taking the photo",
+    Phase.CLEAR: "Clearing the belt",
+}
+UNITS = {
+    "lux": "{:.0f} lux",
+    "rain_mm": "{:.1f} mm",
+    "air_c": "{:.1f} °C",
+    "humidity_pct": "{:.0f}%",
+    "kill_c": "{:.0f} °C",
+    "dry_c": "{:.0f} °C",
+    "battery_v": "{:.1f} V",
+    "lamp_a": "{:.1f} A",
+    "wind_m_s": "{:.1f} m/s",
+    "wind_deg": "{:.0f}°",
+    "pressure_kpa": "{:.1f} kPa",
+}
+DARK_LUX = 100
+
+
+def spoken(name: str) -> str:
+    words = name.replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+def _reading(status: Status, sensor: str, say: Say) -> str:
+    value = getattr(status.sensors, sensor)
+    if value is None:
+        return say(status.sensor_qualities.get(sensor, "unknown"))
+    return say("wet" if value else "dry") if sensor == "rain" else UNITS[sensor].format(value)
+
+
+def _output(status: Status, name: Actuator, say: Say) -> View:
+    on = status.actuators[name]
+    state = (("shut", "open") if name.endswith("flap") else ("off", "on"))[on]
+    state = state if status.mcu else "unknown"
+    return {"name": name, "label": say(spoken(name)), "on": on, "text": say(state)}
+
+
+def species(counts: dict[str, int] | None, say: Say) -> list[tuple[str, str]]:
+    return [(say(spoken(name)), str(n)) for name, n in Counter(counts).most_common()]
+
+
+def trap_view(status: Status, say: Say) -> View:
+    asleep = status.rain_sleep and status.sensors.rain is not None
+    doing = "Asleep" if asleep else "Stopped" if status.hold else DOING[status.phase]
+    weather = (name for name in ("air_c", "humidity_pct", "wind_m_s"))
+    return {
+        "station": status.station,
+        "simulated": status.simulated,
+        "time": f"{status.time:%H:%M}",
+        "dark": status.sensors.lux is not None and status.sensors.lux < DARK_LUX,
+        "mode": status.mode,
+        "trapping": status.phase is not Phase.IDLE,
+        "held": bool(status.hold),
+        "doing": say(doing),
+        "why": say(" ".join(filter(None, [status.hold, status.next]))),
+        "faults": [say(message) for message in status.faults.values()],
+        "weather": "  ·  ".join(
+            _reading(status, name, say)
+            for name in weather
+            if getattr(status.sensors, name) is not None
+        )
+        or say("unknown"),
+        "sensors": [
+            (say(label), _reading(status, name, say)) for name, label in SENSOR_NAMES.items()
+        ],
+        "outputs": [_output(status, name, say) for name in Actuator],
+    }
+
+
+def night_view(night: date, caught: Counter[str] | None, say: Say) -> View:
+    total = None if caught is None else caught.total()
+    return {"night": str(night), "day": night.day, "total": total, "species": species(caught, say)}
+
+
+def photo_view(record: CaptureRecord | ScoutingRecord, say: Say) -> View:
+    if isinstance(record, ScoutingRecord):
+        result, path = record.note, "scouting"
+    elif record.counts is None or record.new_counts is None:
+        result, path = say(f"Not counted. {record.problem}"), "captures"
+    else:
+        found, new = sum(record.counts.values()), sum(record.new_counts.values())
+        result, path = say(f"{found} found, {new} new"), "captures"
+    return {
+        "id": record.id,
+        "time": f"{record.time:%Y-%m-%d %H:%M}",
+        "result": result,
+        "species": species(record.counts, say),
+        "picture": f"{path}/{record.id}/annotated",
+    }
