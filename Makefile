@@ -26,7 +26,7 @@ help: ## List these commands
 demo: .venv/.station ## Run a simulated station from dusk. PHOTOS=dir puts real photos under its camera
 	$(call need,$(FONT):fonts-wqy-microhei)
 	@mkdir -p build/demo && flock --nonblock build/demo/lock rm -rf build/demo || true
-	@$(BIN)/station panel --url http://127.0.0.1:$(PORT) --token-file build/demo/token \
+	@$(BIN)/station panel --token-file build/demo/token \
 	    $(if $(DISPLAY)$(WAYLAND_DISPLAY),,--browser 0) & trap "kill $$! 2>/dev/null" EXIT; \
 	$(BIN)/station sim --data-dir build/demo --id demo --port $(PORT) --speed 120 --show-login \
 	    $(if $(PHOTOS),--photos "$(PHOTOS)") & trap "kill $$!; wait $$!" INT TERM; wait $$!

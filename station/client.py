@@ -16,10 +16,10 @@ class Unreachable(StationError):
 
 
 class Client:
-    """Safe to use from any thread."""
+    """Safe to use from any thread. Without `url`, it goes by the file of that name by the token."""
 
-    def __init__(self, url: str, token_file: Path) -> None:
-        self._url, self._token_file = url.rstrip("/"), token_file
+    def __init__(self, url: str | None, token_file: Path) -> None:
+        self._url, self._token_file = url, token_file
         self._own = threading.local()
 
     def _session(self) -> requests.Session:
@@ -41,12 +41,17 @@ class Client:
         try:
             # Read each time: at a first start it does not exist yet, and it may be renewed.
             token = self._token_file.read_text("utf-8-sig").strip()
-        except OSError as error:
-            raise Unreachable(f"{self._token_file} cannot be read: {error.strerror}.") from None
+            url = self._url or self._token_file.with_name("url").read_text()
+        except FileNotFoundError as error:
+            raise Unreachable(
+                f"The station does not answer. {error.filename} is missing."
+            ) from None
+        except (OSError, UnicodeError) as error:
+            raise Unreachable(f"{self._token_file} cannot be read: {error}.") from None
         try:
             reply = self._session().request(
                 method,
-                f"{self._url}/api/{path}",
+                f"{url.rstrip('/')}/api/{path}",
                 json=body,
                 params=query,
                 headers={"Authorization": f"Bearer {token}"},
@@ -54,7 +59,7 @@ class Client:
             )
             is_json = reply.content and "json" in reply.headers.get("content-type", "")
             content = reply.json() if is_json else reply.content
-        except requests.RequestException:
+        except (requests.RequestException, UnicodeError):
             raise Unreachable("The station does not answer.") from None
         if reply.status_code == 401:
             raise Unreachable(f"{self._token_file} does not hold this station's token.")

@@ -71,6 +71,8 @@ class Status(Telemetry):
     online: Literal[True] = True
     hold: str | None
     next: str | None
+    # In manual mode: the trap is switched on, though a hold may be keeping it still.
+    trapping: bool
     faults: dict[str, str]
     sensor_qualities: dict[str, str]
     mcu: Vitals | None

@@ -4,7 +4,8 @@ import logging
 import sys
 from pathlib import Path
 
-from station.app.service import Hardware, serve
+from station.app.parts import Hardware
+from station.app.service import serve
 from station.camera import PiCamera
 from station.sim.clock import SimClock
 

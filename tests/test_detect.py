@@ -13,7 +13,7 @@ from running import cli
 from station.sim.drawing import HEIGHT, WIDTH, draw_belt
 from station.sim.world import Insect
 from station.vision import tiles
-from station.vision.boxes import Candidates, overlaps
+from station.vision.boxes import Candidates, overlaps, voted
 from station.vision.bundle import SHIPPED, load_bundle
 from station.vision.detector import Detector
 from station.vision.photo import Photo, resized
@@ -37,14 +37,16 @@ def boxes_of(line):
     return np.array([found["box"] for found in line["detections"]], np.float32)
 
 
-def test_every_convolution_of_the_shipped_model_runs_in_int8():
-    onnx = load_bundle("pests").onnx
+@pytest.mark.parametrize("model", ["pests", "leaves"])
+def test_every_convolution_of_a_shipped_model_runs_in_int8(model):
+    onnx = load_bundle(model).onnx
     assert optimized_operators(onnx)["QLinearConv"] > 100
     assert float_convolutions(onnx) == 0
 
 
-@pytest.mark.parametrize("dataset", ["pests", "cards"])
-def test_the_shipped_model_is_as_accurate_as_its_manifest_says(detector, data, dataset):
+@pytest.mark.parametrize("dataset", ["pests", "cards", "leaves"])
+def test_a_shipped_model_is_as_accurate_as_its_manifest_says(data, dataset):
+    detector = Detector(load_bundle("leaves" if dataset == "leaves" else "pests"), threads=2)
     measured = evaluate(detector, sound_dataset(data / dataset), "test")
     assert measured.map50 >= 0.6
     assert measured.map50 == pytest.approx(
@@ -68,6 +70,20 @@ def test_one_insect_that_fills_the_photo_is_one_at_any_size(detector, data, size
     pictures = (resized(detector.read(moth).picture, size_px) for moth in moths)
     counts = [len(detector.detect(Photo(p, *p.shape[1::-1])).detections) for p in pictures]
     assert counts.count(1) >= 0.8 * len(moths), counts
+
+
+def test_a_leaf_is_one_leaf_in_a_phones_large_photo_too(data):
+    detector = Detector(load_bundle("leaves"))
+    for path in sorted((data / "leaves" / "images" / "train").glob("lab-*"))[::100]:
+        large = resized(detector.read(path).picture, 4000)
+        assert len(detector.detect(Photo(large, *large.shape[1::-1])).detections) == 1
+
+
+def test_a_suppressed_cell_does_not_make_a_faint_neighbour_a_second_insect():
+    boxes = np.array([[left, 0, left + 100, 100] for left in (0, 20, 35)], np.float32)
+    cells = Candidates(boxes, np.array([0.9, 0.7, 0.12], np.float32), np.ones((3, 1), np.float32))
+    assert voted([cells], overlap=0.5).found.tolist() == pytest.approx([0.9, 0.12])
+    assert voted([cells, cells[:1]], overlap=0.5).found.tolist() == pytest.approx([0.9, 0.06])
 
 
 def test_an_empty_belt_has_no_insects(detector):

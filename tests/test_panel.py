@@ -15,6 +15,7 @@ from PIL import Image, ImageFont
 from running import NOON, STATION, cli, eventually, free_port
 
 from station.core.machine import Actuator
+from station.panel import dialogs
 from station.panel.fonts import FONT_FILE, LATIN
 from station.panel.framebuffer import Framebuffer
 from station.panel.widgets import Button, Text
@@ -65,12 +66,29 @@ def test_taps_work_the_trap_and_a_refusal_says_why(station, finger):
     finger.reads("The photo is counted.")
     assert len(station.captures()) == 1
 
+    finger.tap("Trap")
     station.weather(rain=True)
     finger.until(lambda: finger.panel.view["held"])
+    finger.tap("Trap")
+    assert not station.status()["trapping"]
     finger.tap("Lamp")
     finger.reads("It is raining, so the lamp stays off.")
     finger.tap("Auto mode")
     assert (station.status()["mode"], station.on()) == ("auto", {"rain_flap"})
+
+
+def test_a_pin_from_the_phone_ends_the_first_prompt_and_an_unlock_runs_out(station, monkeypatch):
+    monkeypatch.setattr(dialogs, "UNLOCKED_S", 2)
+    station.sim(start=NOON, speed=1)
+    with Finger(None, station.folder / "token").leaving() as finger:
+        finger.reads("Choose a PIN")
+        station.request("PUT", "pin", json={"pin": "2468"})
+        finger.until(lambda: not finger.find("5"))
+        finger.tap("System")
+        finger.tap("Phone page")
+        finger.type("2468")
+        finger.reads("scan this code")
+        finger.until(lambda: "scan this code" not in finger.words())
 
 
 def test_settings_are_behind_the_pin_and_are_saved_or_refused_whole(station, finger):

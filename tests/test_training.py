@@ -28,6 +28,7 @@ from station_models.dataset import Labelled
 from station_models.evaluate import Trial, accuracy_of, try_model
 from station_models.export import float_bundle, float_convolutions
 from station_models.formats import sound_dataset
+from station_models.leaf_views import Leaf, leaf_view, plain_backdrop
 from station_models.loss import detection_loss
 from station_models.mixture import load_mixture
 from station_models.recipe import PRESETS, Recipe
@@ -65,6 +66,25 @@ def test_a_user_can_train_export_evaluate_and_detect(drawn, tmp_path):
     assert set(load_bundle(str(bundle)).manifest.accuracy) == {"set val", "set train"}
     photo = next((drawn / "images" / "train").iterdir())
     assert json.loads(cli("detect", "--json", photo, "--model", bundle).stdout)["model"] == "mine"
+
+
+def test_a_model_made_from_leaves_is_a_leaf_model(drawn, tmp_path):
+    options = ["--from", "leaves", "--px", 96, "--epochs", 1, "--batch", 4, "--no-teacher"]
+    assert cli("model", "train", drawn, "--out", tmp_path, *options).returncode == 0
+    manifest = float_bundle(load_weights(tmp_path / "weights.safetensors")).manifest
+    assert (manifest.subject, manifest.input_px) == ("leaves", 96)
+
+
+def test_a_lab_backdrop_is_replaced_and_each_box_still_holds_a_leaf():
+    picture = np.full((256, 256, 3), grey := (150, 130, 140), np.uint8)
+    picture[:, 80:180] = (40, 200, 60)
+    leaf = Leaf(Labelled(picture, np.array([[80, 0, 180, 256, 3]], np.float32)), None)
+    leaf = replace(leaf, backdrop=plain_backdrop(picture))
+    views = [leaf_view(np.random.default_rng(seed), [leaf], 128) for seed in range(60)]
+    assert np.mean([(view.picture == grey).all(2).mean() for view in views]) < 0.15
+    for view in views:
+        for x1, y1, x2, y2, _ in view.truth.round().astype(int):
+            assert (view.picture[y1:y2, x1:x2] == (40, 200, 60)).all(2).mean() > 0.15
 
 
 def test_the_loss_teaches_a_box_that_the_stations_decoder_reads_back():

@@ -47,6 +47,7 @@ def test_a_change_keeps_the_files_comments_hides_secrets_and_applies_at_a_restar
     for change, words in [
         ({"mqtt": {"url": shown["mqtt"]["url"] + "0"}}, "again"),
         ({"trap": {"hours": 3, "hour": 3}}, "trap.hour is not"),
+        ({"web": {"port": 80}}, "1024"),
         ({"format": {"x": 1}}, "no section"),
         ({"trap": {"hours": [3]}}, "trap.hours"),
     ]:

@@ -98,6 +98,7 @@ class Controller:
             Status,
             **self._facts(state),
             hold=holds.hold(state),
+            trapping=state.manual.trapping if state.manual else state.cycle.phase is not Phase.IDLE,
             next=outlook(state, self._clock.now()),
             faults=self._journal.faults,
             sensor_qualities=state.readings.qualities if state.readings else {},

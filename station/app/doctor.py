@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from station.clock import Clock
-from station.config import Settings
+from station.config import Settings, SettingsFile
 from station.core.machine import SENSOR_NAMES, Readings
 from station.core.mcu_faults import MCU_FAULTS, MCU_WARNINGS
 from station.errors import StationError
@@ -32,6 +32,7 @@ class Patient:
     """A running station lends its own parts. Each of these may raise a StationError."""
 
     folder: Path
+    file: SettingsFile
     settings: Settings
     clock: Clock
     readings: Callable[[], Readings]
@@ -94,15 +95,15 @@ def _model(patient: Patient) -> str:
 
 
 def _disk(patient: Patient) -> str:
+    free_gb = shutil.disk_usage(patient.folder).free / 1e9
+    if free_gb < LEAST_FREE_GB:
+        raise StationError(f"{free_gb:.1f} GB are free. Move old photos off the card.")
     probe = patient.folder / "self-test"
     try:
         write_atomically(probe, bytes(64 * 1024))
         probe.unlink(missing_ok=True)
     except OSError as error:
         raise StationError(f"It cannot be written: {error.strerror}. Replace the card.") from None
-    free_gb = shutil.disk_usage(patient.folder).free / 1e9
-    if free_gb < LEAST_FREE_GB:
-        raise StationError(f"{free_gb:.1f} GB are free. Move old photos off the card.")
     return f"{free_gb:.1f} GB are free."
 
 
@@ -129,7 +130,9 @@ def _uplink(patient: Patient) -> Check:
 
 
 def examine(patient: Patient) -> list[Check]:
+    mistake = patient.file.mistake
     return [
+        *([Check(name="Settings", result="failed", message=mistake)] if mistake else []),
         _tried("Camera", lambda: _camera(patient)),
         *_mcu(patient),
         _tried("Model", lambda: _model(patient)),

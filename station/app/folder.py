@@ -30,7 +30,7 @@ def occupied(folder: Path) -> Iterator[None]:
 
 
 def leave_address(folder: Path, url: str) -> None:
-    """For `station doctor`."""
+    """For the touchscreen and `station doctor`."""
     with suppress(OSError):  # The store reports a full disk.
         (folder / "url").write_text(url)
 

@@ -17,7 +17,8 @@ from station.records import Check
 
 from .doctor import Patient, examine, try_broker
 from .folder import Occupied, occupied
-from .service import Hardware, serve
+from .parts import Hardware
+from .service import serve
 
 
 def _power_off() -> None:
@@ -38,19 +39,18 @@ def self_test(folder: Path) -> list[Check]:
         with occupied(folder):
             return _test_at_rest(folder)
     except Occupied:
-        client = Client((folder / "url").read_text(), folder / "token")
+        client = Client(None, folder / "token")
         return [Check(**check) for check in client.call("POST", "self-test")["items"]]
 
 
 def _test_at_rest(folder: Path) -> list[Check]:
     file = SettingsFile(folder)
-    settings, mistakes = file.current, []
-    if file.mistake:
-        mistakes = [Check(name="Settings", result="failed", message=file.mistake)]
+    settings, clock = file.current, SystemClock()
     with closing(Link(settings.mcu.port)) as link, closing(PiCamera()) as camera:
         uplink = partial(try_broker, settings)
-        patient = Patient(folder, settings, SystemClock(), link.take_leave, camera.shoot, uplink)
-        return mistakes + examine(patient)
+        return examine(
+            Patient(folder, file, settings, clock, link.take_leave, camera.shoot, uplink)
+        )
 
 
 def flash_mcu(folder: Path, firmware: Path) -> None:

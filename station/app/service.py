@@ -1,59 +1,29 @@
 """Puts the station together on real or simulated hardware, and runs it until it is told to stop."""
 
 import logging
-import os
 import signal
 import threading
-import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from fastapi import APIRouter
-
-from station.camera import Camera
-from station.clock import Clock
-from station.config import Settings, SettingsFile
-from station.core.machine import Readings
+from station.config import SettingsFile
 from station.errors import StationError
-from station.mcu.link import Link
 from station.store import Store
-from station.uplink.mqtt import MqttUplink
 from station.web.api import build_api
 from station.web.backend import Backend
 from station.web.server import WebServer
 from station.worker import Stopping
 
-from .commands import CommandDesk
-from .controller import Controller
-from .counter import Counter
-from .doctor import Patient, examine
+from .doctor import examine
 from .folder import leave_address, token_of
 from .housekeeping import Housekeeping
-from .inference import detector_process
-from .journal import Journal
-from .photographer import CameraBusy, Photographer
-from .polling import Poller
-from .scout import Scout
+from .parts import Hardware, Parts, as_patient
 
 log = logging.getLogger("station")
 
 HOUSEKEEPING_S = 1
-CAMERA_PATIENCE_S = 10
-
-
-@dataclass(frozen=True)
-class Hardware:
-    clock: Clock
-    camera: Camera
-    # Either way the service then gets SIGTERM, and stops in order.
-    power_off: Callable[[], None] = field(default=lambda: os.kill(os.getpid(), signal.SIGTERM))
-    simulated: bool = False
-    # A simulator's own loop, and its routes in the API.
-    loops: list[Callable[[threading.Event], None]] = field(default_factory=list)
-    routes: APIRouter | None = None
 
 
 class Threads:
@@ -82,44 +52,6 @@ class Threads:
             self.failed.set()
 
 
-def _patient(folder: Path, settings: Settings, parts: "_Parts", clock: Clock) -> Patient:
-    def readings() -> Readings:
-        if latest := parts.controller.state.readings:
-            return latest
-        faults = parts.journal.faults
-        raise StationError(faults.get("protocol") or faults.get("mcu") or "It does not answer.")
-
-    def uplink() -> None:
-        if problem := parts.journal.faults.get("uplink"):
-            raise StationError(problem)
-
-    def photo() -> bytes:
-        for _ in range(CAMERA_PATIENCE_S):
-            with suppress(CameraBusy):
-                return parts.photographer.preview()
-            time.sleep(1)
-        return parts.photographer.preview()
-
-    return Patient(folder, settings, clock, readings, photo, uplink)
-
-
-class _Parts:
-    """Made, and not yet running."""
-
-    def __init__(self, store: Store, settings: Settings, hardware: Hardware) -> None:
-        clock, model = hardware.clock, settings.station.model
-        self.journal = Journal(store, clock, settings.station.id, simulated=hardware.simulated)
-        self.controller = Controller(settings.trap, store, self.journal, clock)
-        self.desk = CommandDesk(self.controller, store, self.journal, clock)
-        link = Link(settings.mcu.port, wind_in_hundredths=settings.mcu.wind_in_hundredths)
-        self.poller = Poller(link, self.controller, self.journal, clock)
-        self.counter = Counter(detector_process(model), store, self.journal)
-        self.photographer = Photographer(
-            hardware.camera, self.controller, self.counter, store, self.journal
-        )
-        self.scout = Scout(model, store, self.journal)
-
-
 def serve(
     folder: Path, hardware: Hardware, options: dict[str, dict[str, object]], *, show_login: bool
 ) -> bool:
@@ -133,25 +65,27 @@ def serve(
     # Parts stop in the reverse order: first what takes commands, last what keeps the lease.
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store(folder, reporting=bool(settings.mqtt.url))))
-        parts = _Parts(store, settings, hardware)
-        journal, status, submit = parts.journal, parts.controller.status, parts.desk.submit
-        house = Housekeeping(file, parts.controller, store, journal, clock)
+        parts = Parts(store, settings, hardware)
+        house = Housekeeping(file, parts.controller, store, parts.journal, clock)
         backend = Backend(
             folder=folder,
             token=token,
             store=store,
             settings_file=file,
             started_with=settings,
-            status=status,
+            status=parts.controller.status,
             modem=lambda: house.modem,
-            submit=submit,
-            note_change=journal.change,
+            connected=parts.uplink.connected,
+            submit=parts.desk.submit,
+            note_change=parts.journal.change,
             preview=parts.photographer.preview,
             scout=parts.scout.look_at,
-            self_test=partial(examine, _patient(folder, settings, parts, clock)),
+            self_test=partial(examine, as_patient(folder, file, settings, parts, clock)),
             end=lambda ending: hardware.power_off() if ending == "shutdown" else restart.set(),
         )
         web = WebServer(build_api(backend, hardware.routes), settings.web)
+        if hardware.simulated:  # A simulator is of no use without its page. A trap in a field is.
+            web.try_port()
 
         try:
             for loop in [*hardware.loops, parts.poller.run]:
@@ -160,10 +94,8 @@ def serve(
                 threads.start(stack, part.run, part.stop)
             parts.poller.polled.wait(5)  # So that nobody's first look finds it knowing nothing yet.
             stack.callback(web.close)
-            if hardware.simulated:  # A simulator is of no use without its page. A field trap is.
-                web.keep_listening()
             if settings.mqtt.url:
-                threads.loop(stack, MqttUplink(settings, store, status, submit, journal.fault).run)
+                threads.loop(stack, parts.uplink.run)
             announced = False
             while not threads.failed.is_set():
                 house.round(web)

@@ -10,7 +10,9 @@ from station.errors import StationError
 
 
 def panel(
-    url: Annotated[str, Option(help="The station's address.")] = "http://127.0.0.1:8080",
+    url: Annotated[
+        str | None, Option(help="By default, where the token's station listens.")
+    ] = None,
     token_file: Path = Path("/var/lib/station/token"),
     screenshot: Annotated[
         Path | None, Option(dir_okay=False, help="Write the home screen as a PNG, and end.")

@@ -42,6 +42,7 @@ class Panel:
         self._poll_due_s, self._touched_s = 0.0, time.monotonic()
         self._page = self._pages["Home"]
         self.go_to("Home")
+        surface.light(1)  # An earlier panel may have ended in the dark.
         surface.start(lambda *finger: self.calls.inbox.put(partial(self._touch, *finger)))
 
     def _build(self, root: Root) -> None:
@@ -62,7 +63,15 @@ class Panel:
         self._dialog, self._lock = Dialog(root), Lock(root, self.calls)
         self._toast = Toast(root)
 
-        use = Services(self.calls, self._toast, self._dialog, self._lock, self.refresh, self.go_to)
+        use = Services(
+            self.calls,
+            self._toast,
+            self._dialog,
+            self._lock,
+            lambda: self.view,
+            self.refresh,
+            self.go_to,
+        )
         self._pages = {name: kind(middle, use) for name, (kind, _) in PAGES.items()}
         self._tabs = {}
         for name, (_, icon) in PAGES.items():
@@ -107,8 +116,7 @@ class Panel:
         self._badge.show(view["simulated"])
         self._time.set(view["time"])
         self._page.update(view)
-        if self._asks_for_pin and not view["has_pin"] and not self._lock.is_open:
-            self._lock.choose(first=True)
+        self._lock.insist(self._asks_for_pin and not view["has_pin"])
 
     def _lose(self, reason: str) -> None:
         self._polling = False
@@ -134,10 +142,13 @@ class Panel:
 
     def _fall_asleep(self) -> None:
         self.asleep = True
-        self._lock.lock()
-        self._dialog.close()  # It may show the login's code.
+        self._lock_up()
         self._open("Home")
         self._surface.light(0)
+
+    def _lock_up(self) -> None:
+        self._lock.lock()
+        self._dialog.close()  # It may show the login's code.
 
     def turn_over(self, longest_s: float = POLL_S) -> None:
         """Waits for something to happen, and shows it."""
@@ -149,6 +160,8 @@ class Panel:
         awake_s = 60 * self.view["display"]["dim_minutes"] if self.view else 120
         if not self.asleep and now_s - self._touched_s > awake_s:
             self._fall_asleep()
+        if self._lock.has_run_out:
+            self._lock_up()
         until_poll_s = POLL_S if self._polling else self._poll_due_s - now_s
         with suppress(Empty):
             self.calls.inbox.get(timeout=min(longest_s, until_poll_s, self._surface.attend_s))()

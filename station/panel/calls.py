@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 
 from station.client import Client
-from station.errors import StationError
 
 from .widgets import Action
 
@@ -44,7 +43,7 @@ class Calls:
                 if isinstance(reply, bytes) and reply:
                     reply = cv2.imdecode(np.frombuffer(reply, np.uint8), cv2.IMREAD_COLOR)
                 result = partial(then, reply)
-            except StationError as error:
+            except Exception as error:  # Lost in the pool, it would leave the screen as it was.
                 result = partial(refused or self._refused, str(error))
             self.inbox.put(partial(self._finish, result))
 

@@ -104,11 +104,19 @@ class Lock:
                     key == ">"
                 )
         self._typed, self._unlocked_until_s = "", 0.0
+        self._first = self._unsaveable = False
         self._entered: Callable[[str], None] = lambda _: None
 
     @property
-    def is_open(self) -> bool:
-        return self._veil.visible
+    def has_run_out(self) -> bool:
+        return 0 < self._unlocked_until_s < time.monotonic()
+
+    def insist(self, none_is_set: bool) -> None:
+        """Asks for the first PIN until there is one, be it set here or on the phone page."""
+        if none_is_set and not self._veil.visible and not self._unsaveable:
+            self.choose(first=True)
+        elif self._first and not none_is_set:
+            self.close()
 
     def guard(self, action: Action) -> None:
         def unlocked(_: object = None) -> None:
@@ -134,11 +142,15 @@ class Lock:
         self._prompt(
             "Choose a PIN", hint or "4 to 8 digits. It guards the settings and the heat.", again
         )
+        self._first = first
         self._cancel.show(not first)
 
     def _send(self, request: str, then: Callable[[object], None], pin: str) -> None:
         def refused(reason: str) -> None:
             self._hint.set(self._kit.say(reason))
+            # On a failing disk the screen must still be able to show that fault.
+            self._unsaveable |= self._first
+            self._cancel.show()
 
         self._calls.ask(request, then, {"pin": pin}, refused)
 
@@ -162,7 +174,8 @@ class Lock:
     def close(self) -> None:
         self._veil.show(False)
         self._cancel.show()
+        self._first = False
 
     def lock(self) -> None:
-        self._unlocked_until_s = 0
+        self._unlocked_until_s, self._unsaveable = 0, False
         self.close()

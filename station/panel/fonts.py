@@ -60,7 +60,7 @@ class Fonts:
         self.styles = {name: lv.style_t() for name in SIZES}
         for style in self.styles.values():
             style.init()
-        self.cover(LATIN + "".join(catalogue("zh").values()))
+        self.cover(LATIN + "\n" + "".join(catalogue("zh").values()))
 
     def cover(self, text: str) -> None:
         """A station or a species may be named with letters that no catalogue has."""

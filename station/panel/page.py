@@ -2,15 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from .calls import Calls, View
 from .dialogs import Dialog, Lock, Toast
 from .widgets import GAP, Action, Box, Button, Widget
-
-# A tap that a hung station takes up only later must not switch anything by then.
-TAP_EXPIRES = timedelta(seconds=10)
 
 
 @dataclass
@@ -19,6 +15,7 @@ class Services:
     toast: Toast
     dialog: Dialog
     lock: Lock
+    view: Callable[[], View]
     refresh: Action
     go_to: Callable[[str], None]
 
@@ -27,9 +24,8 @@ class Services:
             self.toast.tell(answer["problem"]) if answer["problem"] else then()
             self.refresh()
 
-        expires = (datetime.now(UTC) + TAP_EXPIRES).isoformat()
         self.toast.hide()
-        self.calls.ask("POST view/command", answered, command | {"expires": expires})
+        self.calls.ask("POST view/command", answered, command | {"expires": self.view()["expires"]})
 
 
 class Page(Box):

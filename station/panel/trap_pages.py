@@ -26,10 +26,13 @@ class Home(Page):
         self._none = Text(tonight, "No photo counted yet", "small").ink(MUTED)
         self._species = Table(tonight, 4, "body")
         outside = Box(right, pad=12, gap=2).card()
-        self._outside = {}
-        for key, label in (("weather", "Weather"), ("signal", "Signal")):
-            Text(outside, label, "small").ink(MUTED)
-            self._outside[key] = Text(outside)
+        Text(outside, "Weather", "small").ink(MUTED)
+        self._weather, self._minute = Text(outside), ""
+        Text(outside, "Signal", "small").ink(MUTED)
+        self._signal = Text(outside)
+
+    def entered(self) -> None:
+        self._minute = ""
 
     def update(self, view: View) -> None:
         self._doing.set(view["doing"]).ink(SKY if view["held"] else LEAF)
@@ -40,14 +43,16 @@ class Home(Page):
         self._total.set("–" if total is None else str(total))
         self._none.show(total is None)
         self._species.set(view["tonight"]["species"])
-        for key, text in self._outside.items():
-            text.set(view[key])
+        if view["time"] != self._minute:  # Or the wind would make it flicker.
+            self._minute = view["time"]
+            self._weather.set(view["weather"])
+        self._signal.set(view["signal"])
 
 
 class Manual(Page):
     def __init__(self, parent: Widget, use: Services) -> None:
         super().__init__(parent, row=False)
-        self._use, self._view = use, View()
+        self._use = use
         top = Box(self, row=True).grow()
         self._mode = ModeSwitch(top, use)
         self._trap = Button(top, "Trap", self._toggle_trap, icon="PLAY").grow()
@@ -64,12 +69,12 @@ class Manual(Page):
             send()
 
     def _toggle(self, number: int) -> None:
-        output = self._view["outputs"][number]
+        output = self._use.view()["outputs"][number]
         name = output["name"]
         self._send(name in HEATERS, action="actuator", name=name, on=not output["on"])
 
     def _toggle_trap(self) -> None:
-        self._send(True, action="trap", on=not self._view["trapping"])
+        self._send(True, action="trap", on=not self._use.view()["trapping"])
 
     def _photo(self) -> None:
         toast = self._use.toast
@@ -77,7 +82,6 @@ class Manual(Page):
         toast.tell("Taking the photo", SKY, 60)
 
     def update(self, view: View) -> None:
-        self._view = view
         self._mode.update(view)
         self._trap.lit(view["trapping"])
         for (button, state), output in zip(self._outputs, view["outputs"], strict=True):

@@ -36,6 +36,7 @@ class MqttUplink:
         self._losses: Counter[int] = Counter()
         self._acknowledged: int | None = None
         self._retry_at_s = 0.0
+        self.connected = threading.Event()
 
     def run(self, stopping: threading.Event) -> None:
         who = self._status().model_dump(include={"format", "station", "simulated"})
@@ -47,8 +48,10 @@ class MqttUplink:
             try:
                 with closing(connection):
                     self._fault("uplink", connection.open())
+                    self.connected.set()
                     self._report(connection)
             except Lost as loss:
+                self.connected.clear()
                 if not stopping.is_set():
                     self._fault("uplink", f"{loss} Messages wait on disk.")
             if time.monotonic() - started_s > LONGEST_BACK_OFF_S:

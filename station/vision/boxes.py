@@ -77,11 +77,12 @@ def voted(looks: list[Candidates], overlap: float) -> Candidates:
     if not len(elected):
         return faint
     voters, look = cells[votes], np.repeat(np.arange(len(looks)), list(map(len, looks)))[votes]
-    choice = overlaps(elected.boxes, voters.boxes).argmax(0)
+    # For the box that suppressed it. A nearer, fainter one would become a second insect.
+    choice = np.minimum(overlaps(elected.boxes, voters.boxes), overlap).argmax(0)
     scores = np.zeros((len(looks), len(elected)), np.float32)
     np.maximum.at(scores, (look, choice), voters.found)
     weights = (choice == np.arange(len(elected))[:, None]) * voters.found**2
-    weights /= weights.sum(1, keepdims=True)
+    weights /= weights.sum(1, keepdims=True) + 1e-9
     means = Candidates(weights @ voters.boxes, scores.mean(0), weights @ voters.odds)
     return Candidates.joined([means, faint])
 

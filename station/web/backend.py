@@ -1,5 +1,6 @@
 """What the routes may ask of the station."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ class Backend:
     started_with: Settings
     status: Callable[[], Status]
     modem: Callable[[], Modem | None]
+    connected: threading.Event
     submit: Callable[[bytes, str], Receipt]
     note_change: Callable[[str, str], None]
     preview: Callable[[], bytes]

@@ -93,8 +93,13 @@ class Pin:
     def set(self, pin: str) -> None:
         if not re.fullmatch("[0-9]{4,8}", pin):
             raise HTTPException(422, "A PIN has 4 to 8 digits.")
-        with self._lock:
-            write_atomically(self._path, self._line(pin, secrets.token_hex(8)).encode(), PRIVATE)
+        try:
+            with self._lock:
+                write_atomically(
+                    self._path, self._line(pin, secrets.token_hex(8)).encode(), PRIVATE
+                )
+        except OSError as error:
+            raise HTTPException(503, f"It cannot be written: {error.strerror}.") from None
 
     def check(self, pin: str) -> None:
         with self._lock:

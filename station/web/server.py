@@ -66,7 +66,12 @@ class WebServer:
         if mistake:
             raise mistake
 
-    def _listen(self, places: dict[str, str]) -> None:
+    def try_port(self) -> None:
+        """Raises now what listening would raise later."""
+        self._bind({LOOPBACK: "127.0.0.1"})
+        self.close()
+
+    def _bind(self, places: dict[str, str]) -> list[socket.socket]:
         sockets = []
         try:
             for interface, host in places.items():
@@ -76,6 +81,10 @@ class WebServer:
             self.close()
             reason = os.strerror(error.errno or 0)
             raise StationError(f"Cannot listen on port {self._port}: {reason}.") from None
+        return sockets
+
+    def _listen(self, places: dict[str, str]) -> None:
+        sockets = self._bind(places)
         config = uvicorn.Config(
             self._api,
             log_config=None,

@@ -17,6 +17,7 @@ from .download import data_zip
 from .secrets import Pin
 
 HIDDEN = "***"
+LOWEST_FREE_PORT = 1024
 Values = dict[str, dict[str, Plain]]
 
 
@@ -59,6 +60,10 @@ def upkeep_routes(backend: Backend, pin: Pin) -> APIRouter:
         if HIDDEN in str(changes.get("mqtt", {}).get("url")):
             raise HTTPException(422, "Type the broker's user and password again.")
         try:
+            # The service could never listen there, and then nothing here could undo it.
+            port = file.current.with_options(changes).web.port
+            if "port" in changes.get("web", {}) and port < LOWEST_FREE_PORT:
+                raise StationError(f"The port must be {LOWEST_FREE_PORT} or more.")
             file.change(changes)
         except StationError as error:
             raise HTTPException(422, str(error)) from None

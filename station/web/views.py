@@ -4,7 +4,7 @@ import asyncio
 import base64
 import io
 import shutil
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 from typing import Annotated
 
@@ -29,6 +29,8 @@ from .upkeep import shown_settings
 from .wording import View, night_view, photo_view, trap_view
 
 CHART_NIGHTS = 14
+# A tap that is held up on its way must not switch anything by then.
+TAP_EXPIRES = timedelta(seconds=15)
 VERDICTS = {"ok": "OK", "absent": "–", "failed": "FAILED"}
 ANSWER_WITHIN_S, LOOK_S = 60, 0.02
 
@@ -47,8 +49,8 @@ def _nights(backend: Backend, status: Status, count: int, say: Say) -> list[View
     return [night_view(night, counts, say) for night, counts in caught.items()]
 
 
-def _signal(backend: Backend, status: Status, say: Say) -> str:
-    uplink = "Offline" if "uplink" in status.faults else "Online"
+def _signal(backend: Backend, say: Say) -> str:
+    uplink = "Online" if backend.connected.is_set() else "Offline"
     uplink = uplink if backend.started_with.mqtt.url else "No uplink"
     modem = backend.modem()
     return f"{f'4G {modem.signal_pct}%' if modem else say('No modem')}  ·  {say(uplink)}"
@@ -107,10 +109,11 @@ def view_routes(backend: Backend, pin: Pin) -> APIRouter:
         status = backend.status()
         return trap_view(status, say) | {
             "tonight": _nights(backend, status, 1, say)[0],
-            "signal": _signal(backend, status, say),
+            "signal": _signal(backend, say),
             "newest": backend.store.newest_capture_id(),
             "display": backend.settings_file.current.display,
             "has_pin": pin.is_set,
+            "expires": datetime.now(UTC) + TAP_EXPIRES,
         }
 
     @routes.get("/photos")
@@ -142,7 +145,8 @@ def view_routes(backend: Backend, pin: Pin) -> APIRouter:
     def link(request: Request) -> View:
         """With the token after the #, which a browser sends to no server."""
         host = backend.started_with.web.host
-        host = (phone_address() or "127.0.0.1") if host in EVERYWHERE else host
+        if host in EVERYWHERE and not (host := phone_address() or ""):
+            raise StationError("The station is on no Wi-Fi or Ethernet, so no phone can reach it.")
         address = f"http://{f'[{host}]' if ':' in host else host}:{request.scope['server'][1]}/"
         code = io.BytesIO()
         segno.make(f"{address}#token={backend.token}").save(code, "png", scale=8)
@@ -166,7 +170,10 @@ def view_routes(backend: Backend, pin: Pin) -> APIRouter:
                 break
             await asyncio.sleep(LOOK_S)
             latest = await run_in_threadpool(backend.store.answer, answer.id)
-            answer = latest or answer
-        return {"problem": answer.reason and say(answer.reason)}
+            if latest is None:  # A failing disk has not kept it, and has a fault of its own.
+                return {"problem": None}
+            answer = latest
+        problem = "It has not finished yet." if answer.status == "accepted" else answer.reason
+        return {"problem": problem and say(problem)}
 
     return routes

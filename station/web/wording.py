@@ -72,7 +72,7 @@ def trap_view(status: Status, say: Say) -> View:
         "time": f"{status.time:%H:%M}",
         "dark": status.sensors.lux is not None and status.sensors.lux < DARK_LUX,
         "mode": status.mode,
-        "trapping": status.phase is not Phase.IDLE,
+        "trapping": status.trapping,
         "held": bool(status.hold),
         "doing": say(doing),
         "why": say(" ".join(filter(None, [status.hold, status.next]))),

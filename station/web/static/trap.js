@@ -7,7 +7,7 @@ let view;
 
 async function command(fields) {
   tell("");
-  const { problem } = await (await call("POST", "view/command", fields)).json();
+  const { problem } = await (await call("POST", "view/command", { ...fields, expires: view.expires })).json();
   dispatchEvent(new Event("refresh"));
   if (problem) throw new Refused(200, problem);
 }
