@@ -10,6 +10,7 @@ from rich.table import Table
 from typer import Argument, Option
 
 from station.errors import StationError
+from station.files import read_toml
 from station.vision.bundle import Card, bundle_folder, load_bundle
 from station.vision.detector import Detector
 
@@ -124,7 +125,7 @@ def export(
     margin: Annotated[float, Option(min=0, help="The most mAP50 that int8 may cost.")] = 0.015,
 ) -> None:
     """Make an int8 bundle: calibrated on the train splits, checked on the val splits."""
-    network, described = load_weights(weights), release.read_card(card) if card else Card()
+    network, described = load_weights(weights), read_toml(card, Card)[0] if card else Card()
     near, far = _datasets(close_ups), _datasets(crowds)
     views = _recipe(USUAL_PRESET[network.subject], None, network.input_px, teacher=False)
     bundle = release.make_bundle(network, load_mixture(near, far, views), near + far, margin)

@@ -1,13 +1,9 @@
 """Makes a bundle from float weights. It reads train and val splits, and never a test split."""
 
-import tomllib
-from pathlib import Path
-
 import numpy as np
-from pydantic import ValidationError
 
-from station.errors import StationError, explain
-from station.vision.bundle import Bundle, Card, Thresholds
+from station.errors import StationError
+from station.vision.bundle import Bundle, Thresholds
 from station.vision.detector import Detector
 
 from .dataset import Dataset, with_val
@@ -18,15 +14,6 @@ from .network import Yolo
 
 CALIBRATION_PICTURES = 192
 THRESHOLDS = np.arange(20, 71) / 100
-
-
-def read_card(path: Path) -> Card:
-    try:
-        return Card.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-    except ValidationError as error:
-        raise StationError(f"{path}: {explain(error)}") from None
-    except ValueError as error:
-        raise StationError(f"{path} is not valid TOML in UTF-8: {error}.") from None
 
 
 def _count_errors(detector: Detector, dataset: Dataset) -> np.ndarray:

@@ -4,7 +4,6 @@ import ipaddress
 import shutil
 import socket
 import threading
-import tomllib
 from contextlib import suppress
 from datetime import time
 from pathlib import Path
@@ -16,14 +15,13 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from station.core.settings import Section, TrapSettings, lower_case
 from station.errors import StationError, explain
-from station.files import write_atomically
+from station.files import read_toml, write_atomically
 
 SETTINGS_FILE = "settings.toml"
 LAST_GOOD_FILE = "settings.last-good.toml"
 MISTAKEN_FILE = "settings.mistaken.toml"
 # Changes to the others apply at the next start.
 LIVE_SECTIONS = ("trap", "display")
-MAX_BYTES = 64 * 1024
 PRIVATE = 0o600
 
 Plain = str | int | float | bool
@@ -163,22 +161,10 @@ def template() -> str:
 
 
 def _read(path: Path) -> tuple[Settings, bytes]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise StationError(f"{path} is past the limit of {MAX_BYTES // 1024} KB.")
-        if not content.strip():  # What a power cut or a full card leaves of an edit.
-            raise StationError(f"{path} is empty. For the defaults, write `format = 1` in it.")
-        return Settings.model_validate(tomllib.loads(content.decode("utf-8-sig"))), content
-    except OSError as error:
-        raise StationError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise StationError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise StationError(f"{path} is not valid TOML: {error}.") from None
-    except ValidationError as error:
-        raise StationError(f"{path}: {explain(error)}") from None
+    settings, content = read_toml(path, Settings)
+    if not content.strip():  # What a power cut or a full card leaves of an edit.
+        raise StationError(f"{path} is empty. For the defaults, write `format = 1` in it.")
+    return settings, content
 
 
 class SettingsFile:

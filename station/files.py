@@ -1,9 +1,36 @@
-"""Writes that a power cut cannot leave half done."""
+"""Files that people edit, and writes that a power cut cannot leave half done."""
 
 import os
+import tomllib
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from station.errors import StationError, explain
 
 UNFINISHED = ".tmp"
+MOST_TOML_BYTES = 64 * 1024
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_toml(path: Path, model: type[Model]) -> tuple[Model, bytes]:
+    """What it says, and the bytes that said so."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_TOML_BYTES + 1)
+        if len(content) > MOST_TOML_BYTES:
+            raise StationError(f"{path} is past the limit of {MOST_TOML_BYTES // 1024} KB.")
+        return model.model_validate(tomllib.loads(content.decode("utf-8-sig"))), content
+    except OSError as error:
+        raise StationError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise StationError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise StationError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise StationError(f"{path}: {explain(error)}") from None
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
