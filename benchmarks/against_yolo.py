@@ -77,4 +77,4 @@ def main(data: Path, epochs: float) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), float(os.environ.get("EPOCHS", "7")))
+    main(Path(sys.argv[1]), float(os.environ.get("EPOCHS", "4")))
