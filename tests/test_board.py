@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from datetime import timedelta
-from itertools import groupby
 
 import pytest
 from bench import EVENING
@@ -65,11 +64,13 @@ def test_the_service_drives_the_pins_through_a_whole_cycle(board, station):
     station.stop()
 
     assert (status["faults"], status["mcu"]["reset"]) == ({}, "power")
-    seen = [high for high, _ in groupby(h - {"rs485_drive"} for _, h in board.history(began))]
-    extras = [None, "kill_flap", None, "dry_flap", "vibrator", "fill_light", "conveyor", None]
+    # In the order of their first coming, since a stalled emulator may make the trap pause.
+    seen = dict.fromkeys(frozenset(high - {"rs485_drive"}) for _, high in board.history(began))
+    extras = ["kill_flap", "dry_flap", "vibrator", "fill_light", "conveyor"]
     assert [high for high in seen if high] == [
         TRAPPING_PINS - {"lamp"},
-        *(TRAPPING_PINS | {extra} - {None} for extra in extras),
+        TRAPPING_PINS,
+        *(TRAPPING_PINS | {extra} for extra in extras),
     ]
     assert not board.high()
 

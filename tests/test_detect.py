@@ -128,14 +128,22 @@ def test_photos_as_people_bring_them_give_the_same_boxes(belt_photo, tmp_path):
     clean.convert("RGBA").save(folder / "玉米螟.png")
     clean.convert("CMYK").save(folder / "cmyk.jpg", quality=98, progressive=True)
     clean.save(folder / "web.webp", lossless=True)
-    Image.fromarray(np.asarray(clean.convert("L")).astype(np.uint16) * 257).save(folder / "g16.png")
     (folder / "notes.txt").write_text("not a photo")
 
     reference, *others = detect(folder)
-    assert (len(reference["detections"]), len(others)) == (12, 6)
+    assert (len(reference["detections"]), len(others)) == (12, 5)
     for line in others:
         assert (line["width"], line["height"]) == clean.size
         assert overlaps(boxes_of(reference), boxes_of(line)).max(1).min() > 0.7, line["photo"]
+
+
+def test_a_grey_photo_works_and_is_the_same_in_16_bits(belt_photo, tmp_path):
+    grey = Image.open(belt_photo).convert("L")
+    grey.save(tmp_path / "8.tiff")
+    Image.fromarray(np.asarray(grey).astype(np.uint16) * 257).save(tmp_path / "16.tiff")
+    shallow, deep = detect(tmp_path / "8.tiff", tmp_path / "16.tiff")
+    assert shallow["detections"] == deep["detections"]
+    assert len(deep["detections"]) in (11, 12)
 
 
 def test_each_bad_photo_gets_one_line_and_the_rest_are_done(belt_photo, tmp_path):

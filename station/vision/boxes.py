@@ -81,10 +81,16 @@ def voted(looks: list[Candidates], overlap: float) -> Candidates:
     choice = np.minimum(overlaps(elected.boxes, voters.boxes), overlap).argmax(0)
     scores = np.zeros((len(looks), len(elected)), np.float32)
     np.maximum.at(scores, (look, choice), voters.found)
-    weights = (choice == np.arange(len(elected))[:, None]) * voters.found**2
-    weights /= weights.sum(1, keepdims=True) + 1e-9
-    means = Candidates(weights @ voters.boxes, scores.mean(0), weights @ voters.odds)
-    return Candidates.joined([means, faint])
+    weights = voters.found**2
+    totals = np.bincount(choice, weights, len(elected)) + 1e-9
+
+    def mean(rows: Floats) -> Floats:
+        sums = [np.bincount(choice, weights * column, len(elected)) for column in rows.T]
+        return (np.column_stack(sums) / totals[:, None]).astype(np.float32)
+
+    return Candidates.joined(
+        [Candidates(mean(voters.boxes), scores.mean(0), mean(voters.odds)), faint]
+    )
 
 
 def areas(boxes: Floats) -> Floats:
