@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -57,9 +56,7 @@ def _tried(name: str, trial: Callable[[], str]) -> Check:
 
 
 def _camera(patient: Patient) -> str:
-    with tempfile.NamedTemporaryFile() as file:
-        Path(file.name).write_bytes(patient.photo())
-        photo = read_photo(Path(file.name), 256)
+    photo = read_photo(patient.photo(), 256)
     return f"It takes photos of {photo.width} x {photo.height}."
 
 

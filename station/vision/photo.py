@@ -1,5 +1,6 @@
 """Reads photos as people bring them, upright and no larger than they are needed."""
 
+import io
 import struct
 import warnings
 from dataclasses import dataclass
@@ -56,14 +57,16 @@ def photos_in(folder: Path) -> list[Path]:
     return photos
 
 
-def read_photo(path: Path, enough_px: int | None = None) -> Photo:
+def read_photo(source: Path | bytes, enough_px: int | None = None) -> Photo:
     """Decodes a JPEG at 1/2, 1/4 or 1/8 where its longer side still has `enough_px`."""
+    name = "The photo" if isinstance(source, bytes) else source
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        with Image.open(file, formats=FORMATS) as image:
             width, height = image.size
             if width * height > MAX_PIXELS:
                 raise StationError(
-                    f"{path}: {width} x {height} is past the limit of {MAX_PIXELS // 10**6} MP."
+                    f"{name}: {width} x {height} is past the limit of {MAX_PIXELS // 10**6} MP."
                 )
             if enough_px:
                 share = enough_px / max(width, height)
@@ -76,11 +79,11 @@ def read_photo(path: Path, enough_px: int | None = None) -> Photo:
             return Photo(_as_bgr(image if turn is None else image.transpose(turn)), width, height)
     except UnidentifiedImageError:
         raise StationError(
-            f"{path}: not a JPEG, PNG, WebP, TIFF or BMP photo (save HEIC as JPEG first)."
+            f"{name}: not a JPEG, PNG, WebP, TIFF or BMP photo (save HEIC as JPEG first)."
         ) from None
     except (OSError, SyntaxError, ValueError, TypeError, struct.error) as error:
         reason = getattr(error, "strerror", None) or error
-        raise StationError(f"{path}: cannot be read: {reason}.") from None
+        raise StationError(f"{name}: cannot be read: {reason}.") from None
 
 
 def _as_bgr(image: Image.Image) -> Picture:

@@ -1,6 +1,5 @@
 """The routes of photos: the trap's, the scout's, and the camera's live picture."""
 
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -134,9 +133,7 @@ def preview_routes(backend: Backend) -> APIRouter:
 
     @routes.get("/preview")
     def preview() -> Response:
-        with tempfile.NamedTemporaryFile() as file:
-            Path(file.name).write_bytes(backend.preview())
-            picture = read_photo(Path(file.name), 2 * PREVIEW_PX).picture
+        picture = read_photo(backend.preview(), 2 * PREVIEW_PX).picture
         return _jpeg(resized(picture, PREVIEW_PX), Sharpness=str(sharpness(picture)))
 
     return routes

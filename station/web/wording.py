@@ -65,7 +65,7 @@ def species(counts: dict[str, int] | None, say: Say) -> list[tuple[str, str]]:
 def trap_view(status: Status, say: Say) -> View:
     asleep = status.rain_sleep and status.sensors.rain is not None
     doing = "Asleep" if asleep else "Stopped" if status.hold else DOING[status.phase]
-    weather = (name for name in ("air_c", "humidity_pct", "wind_m_s"))
+    weather = ("air_c", "humidity_pct", "wind_m_s")
     return {
         "station": status.station,
         "simulated": status.simulated,
