@@ -17,6 +17,7 @@ import requests
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+TESTS = Path(__file__).parent
 STATION = Path(sys.executable).with_name("station")
 NOON = "2027-06-01T12:00:00+08:00"
 DUSK = "2027-06-01T21:00:00+08:00"
@@ -62,12 +63,16 @@ class Station:
         self.start("sim", "--port", 0, "--id", "s1", "--speed", speed, "--start", start, *options)
 
     def run_fast(self, speed, **environment):
+        self.launch_script(TESTS / "fast_station.py", speed, **environment)
+        self.connect()
+
+    def launch_script(self, *arguments, **environment):
         """The hardware path, with a stand-in for picamera2."""
-        here, script = Path(__file__).parent, self.home / "camera"
-        script.write_text("")
+        (camera := self.home / "camera").write_text("")
         self.program = sys.executable
-        fakes = {"PYTHONPATH": str(here / "fakes"), "FAKE_CAMERA": str(script)}
-        self.start(here / "fast_station.py", speed, **fakes | environment)
+        path = filter(None, [str(TESTS / "fakes"), os.environ.get("PYTHONPATH")])
+        fakes = {"PYTHONPATH": os.pathsep.join(path), "FAKE_CAMERA": str(camera)}
+        self.launch(*arguments, **fakes | environment)
 
     def start(self, *arguments, **environment):
         self.launch(*arguments, **environment)
