@@ -18,8 +18,10 @@ from station.core.commands import (
     as_logged,
 )
 from station.core.operator import only_switches_off
+from station.core.outputs import outputs
 from station.core.state import Effect
 from station.errors import explain
+from station.limits import Limiter, TooMany
 from station.store import Store, StoreError
 
 from .controller import Controller
@@ -27,6 +29,10 @@ from .errands import Errands
 from .journal import Journal
 
 log = logging.getLogger("station")
+
+# As how many commands these count, for the card or the data that they cost.
+WEIGHTS = dict.fromkeys(("capture", "self_test", "diagnostics"), 5)
+WEIGHTS |= dict.fromkeys(("send_photo", "install_model", "update"), 60)
 
 
 def _id_in(payload: bytes) -> str | None:
@@ -41,12 +47,21 @@ def _rejected(command_id: str | None, reason: str) -> Answer:
     return Answer(id=command_id, status="rejected", reason=reason)
 
 
+def _expiry(command: Command | Errand) -> str | None:
+    # Real time, in a simulator too: it is the sender's deadline.
+    if command.expires and command.expires <= datetime.now(UTC):
+        return f"It expired at {command.expires.isoformat()}."
+    return None
+
+
 class CommandDesk:
     def __init__(
         self, controller: Controller, errands: Errands, store: Store, journal: Journal, clock: Clock
     ) -> None:
         self._controller, self._errands, self._store = controller, errands, store
         self._journal, self._clock = journal, clock
+        self._bursts, self._days = Limiter(300, 0.2, "commands"), Limiter(2000, 60, "commands")
+        self._unrecorded = Limiter(300, 60)
 
     def fail_unfinished(self) -> None:
         """At a start, once the outbox knows where answers go."""
@@ -56,7 +71,13 @@ class CommandDesk:
 
     def submit(self, payload: bytes, source: str) -> Receipt:
         receipt = self._receive(payload, source)
-        if receipt.kind in ("too_large", "malformed", "unrecordable"):
+        if receipt.kind == "recorded":
+            return receipt
+        try:
+            self._unrecorded.admit(source)
+        except TooMany as error:
+            return receipt._replace(wait_s=receipt.wait_s or error.wait_s, is_answered=False)
+        if receipt.kind != "repeated":
             log.warning("A command from %s is rejected: %r", source, receipt.answer.reason)
         return receipt
 
@@ -73,15 +94,30 @@ class CommandDesk:
             with self._controller.lock:
                 if earlier := self._store.commands.answer(command.id):
                     return Receipt("repeated", earlier.model_copy(update={"repeated": True}))
+                self._admit(command, source)
                 return Receipt("recorded", self._decide(command, source))
+        except TooMany as error:
+            return Receipt("too_many", _rejected(command.id, str(error)), error.wait_s)
         except StoreError as error:
             return Receipt("unrecordable", _rejected(command.id, str(error)))
 
+    def _admit(self, command: Command | Errand, source: str) -> None:
+        """A step towards the safe state counts apart, and always passes if it is one just now."""
+        is_safer = False
+        if isinstance(command, Command) and (is_safer := only_switches_off(command)):
+            before, (after, _) = self._controller.state, self._controller.consider(command)
+            if (outputs(after), after.mode) != (outputs(before), before.mode) and not _expiry(
+                command
+            ):
+                return
+        self._days.check(sender := (source, is_safer))
+        self._bursts.admit(sender)
+        self._days.count(sender, WEIGHTS.get(command.action, 1))
+
     def _decide(self, command: Command | Errand, source: str) -> Answer:
         state, effects = self._controller.state, list[Effect]()
-        # Real time, in a simulator too: it is the sender's deadline.
-        if command.expires and command.expires <= datetime.now(UTC):
-            answer = _rejected(command.id, f"It expired at {command.expires.isoformat()}.")
+        if reason := _expiry(command):
+            answer = _rejected(command.id, reason)
         elif isinstance(command, Command):
             state, (first, *effects) = self._controller.consider(command)
             assert isinstance(first, Answer)

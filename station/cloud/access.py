@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
+from station.web.gate import Pace, let_in
 from station.web.secrets import Bearer
 
 from .accounts import User
@@ -38,10 +39,17 @@ def _logged_in(fleet: TheFleet, token: Token, request: Request) -> User:
     if not token or not (user := fleet.accounts.behind(token)):
         raise HTTPException(401, "Log in first.", {"WWW-Authenticate": "Bearer"})
     request.state.user = user.name
+    let_in(request, user.name)
     return user
 
 
-Anyone = Annotated[User, Depends(_logged_in)]
+async def _paced(
+    user: Annotated[User, Depends(_logged_in)], _: Annotated[None, Depends(Pace())]
+) -> User:
+    return user
+
+
+Anyone = Annotated[User, Depends(_paced)]
 
 
 async def _operator(user: Anyone) -> User:

@@ -10,14 +10,14 @@ from pathlib import Path
 from types import FrameType
 from urllib.parse import quote
 
-from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from sqlalchemy import select
 
 from station.errors import StationError
 from station.uplink.messages import json_schema
-from station.web.api import bare_app, refusal
+from station.web.api import as_http, bare_app, refusal
 
 from . import api, files, pages, people
 from .access import by_role
@@ -85,19 +85,20 @@ async def _refusal(request: Request, error: Exception) -> Response:
     """A page for a person, and JSON for a program."""
     if request.url.path.startswith(("/api/", "/uplink/")):
         return await refusal(request, error)
-    if not isinstance(error, HTTPException):
-        log.warning("%s", error)
-        error = HTTPException(503, str(error))
+    if (error := as_http(error)).status_code == 503:
+        log.warning("%s", error.detail)
     if error.status_code == 401:
         wanted = request.url.path + (request.url.query and f"?{request.url.query}")
         return RedirectResponse(f"/login?next={quote(wanted, safe='')}", 303)
-    return pages.page("refusal.html", None, error.status_code, reason=error.detail)
+    page = pages.page("refusal.html", None, error.status_code, reason=error.detail)
+    page.headers.update(error.headers or {})
+    return page
 
 
 def worker() -> FastAPI:
     logging.basicConfig(format="%(levelname)-7s %(message)s", level=logging.WARNING)
     log.setLevel(logging.INFO)
-    app = bare_app("Corn pest fleet")
+    app = bare_app("Corn pest fleet", _refusal)
     app.state.fleet = fleet = Fleet(Options.handed_down())
     app.router.lifespan_context = _running
     app.include_router(uplink_routes(fleet))
@@ -106,8 +107,6 @@ def worker() -> FastAPI:
         app.include_router(routes, prefix="/api", dependencies=[Depends(by_role)])
     app.include_router(pages.routes)
     app.mount("/fleet", StaticFiles(directory=Path(__file__).with_name("static")))
-    for error in (HTTPException, StationError):
-        app.add_exception_handler(error, _refusal)
 
     @app.get("/health", status_code=204)
     def health() -> None:

@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from paho.mqtt.client import MQTTMessage
 
 from station.config.sections import MqttSettings
+from station.limits import Limiter, TooMany
 from station.uplink.broker import Broker, Post
 from station.uplink.line import LOOK_S, Lost
 from station.uplink.messages import MOST_MESSAGE_BYTES, MOST_MESSAGES, TOPICS
@@ -20,6 +21,8 @@ log = logging.getLogger("station")
 
 KEEPALIVE_S = 30
 UNASKED = -1
+# A message counts once more for each so many bytes.
+MESSAGE_BYTES = 10_000
 
 
 class Bridge:
@@ -29,6 +32,7 @@ class Bridge:
         self._settings, self._database, self._stopping = settings, database, stopping
         self._broker: Broker | None = None
         self._arrivals: queue.Queue[Arrival] = queue.Queue(2 * MOST_MESSAGES)
+        self._messages, self._warnings = Limiter(2000, 0.01, "messages"), Limiter(10, 60)
 
     def publish(self, station: str, command: str) -> None:
         if broker := self._broker:
@@ -36,6 +40,10 @@ class Bridge:
 
     def _hear(self, message: MQTTMessage) -> None:
         _, station, topic = message.topic.split("/", 2)
+        try:
+            self._messages.admit(station, 1 + len(message.payload) // MESSAGE_BYTES)
+        except TooMany as error:  # Left unacknowledged, it comes again.
+            return self._warn(station, str(error))
         asked = getattr(message.properties, "CorrelationData", b"")
         number = int(asked) if asked.isdigit() and len(asked) < 19 else UNASKED
         # Waiting here slows the broker down to the database's pace.
@@ -44,6 +52,11 @@ class Bridge:
                 arrival = Arrival(station, number, topic, bytes(message.payload))
                 return self._arrivals.put(arrival, timeout=LOOK_S)
         return None
+
+    def _warn(self, station: str, reason: str) -> None:
+        with suppress(TooMany):
+            self._warnings.admit(station)
+            log.warning("A message from %s is refused: %r", station, reason)
 
     def serve(self) -> None:
         """One connection, until it or the database is lost."""
@@ -71,7 +84,7 @@ class Bridge:
         arrivals += [self._arrivals.get() for _ in range(more)]
         for station, reply in take_in(self._database, arrivals, by_broker=True).items():
             if reason := reply.refused.pop(UNASKED, None):
-                log.warning("A message from %s is refused: %r", station, reason)
+                self._warn(station, reason)
             reply.stored = [number for number in reply.stored if number != UNASKED]
             if reply.stored or reply.refused:
                 payload = reply.model_dump_json(exclude_defaults=True)

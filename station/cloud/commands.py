@@ -8,7 +8,9 @@ from pydantic import BaseModel, Json, JsonValue
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from station.core.commands import MAX_COMMAND_BYTES, Answer, Command, Errand, Power, as_logged
+from station.core.operator import only_switches_off
 from station.errors import StationError
+from station.limits import Limiter, TooMany
 
 from .database import AnyRow, Database, inserting
 from .tables import commands, stations
@@ -19,6 +21,8 @@ MOVING_EXPIRES = timedelta(minutes=10)
 OTHERS_EXPIRE = timedelta(days=1)
 LONGEST_WAIT = timedelta(days=7)
 MOST_QUEUED = 50
+# Slower than a station takes them, as one that it leaves unanswered is published again and again.
+BY_STATION = Limiter(200, 120, "commands")
 
 
 class Order(BaseModel):
@@ -66,14 +70,17 @@ def queue(database: Database, station: str, command: Command | Errand, sender: s
     command = command.model_copy(update={"expires": expires})
     if len((payload := command.model_dump_json()).encode()) > MAX_COMMAND_BYTES:
         raise StationError(f"A command may have {MAX_COMMAND_BYTES} bytes at most.")
+    # A step towards the safe state counts apart from any other, and has places kept for it.
+    is_safer = isinstance(command, Command) and only_switches_off(command)
+    BY_STATION.admit((station, is_safer and command.model_dump_json(exclude={"id", "expires"})))
     row = {"station": station, "id": command.id, "sender": sender, "state": "queued"}
     times = {"time_s": now.timestamp(), "expires_s": expires.timestamp(), "published_s": 0}
     with database.writing() as db:
         if not db.scalar(select(stations.c.token_hash).where(stations.c.id == station)):
             raise StationError(f"The token of {station} is revoked.")
         waiting = select(func.count()).where(commands.c.station == station, _is_waiting())
-        if (db.scalar(waiting) or 0) >= MOST_QUEUED:
-            raise StationError(f"{MOST_QUEUED} commands are already waiting for {station}.")
+        if (db.scalar(waiting) or 0) >= MOST_QUEUED * (1 + is_safer):
+            raise TooMany(f"commands are waiting for {station}", 60)
         insert = inserting(db, commands).on_conflict_do_nothing()
         db.execute(insert, row | times | {"payload": payload, "shown": as_logged(command)})
     return orders(database, station, 1, command.id)[0]

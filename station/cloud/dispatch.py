@@ -13,6 +13,7 @@ from .database import Database
 LOOK_S = 0.25
 # The broker keeps no command for a station that is away, so it is published until it is answered.
 PUBLISH_AGAIN_S = 15
+MOST_LISTENERS = 4
 
 Listener = Callable[[int, str], None]
 
@@ -25,16 +26,19 @@ class Dispatcher:
         self._listeners: dict[str, list[Listener]] = defaultdict(list)
 
     @contextmanager
-    def listening(self, token_hash: str, listener: Listener) -> Iterator[None]:
-        """It hears the number and text of each waiting command, again and again."""
+    def listening(self, token_hash: str, listener: Listener) -> Iterator[Callable[[], bool]]:
+        """It hears the number and text of each waiting command, again and again.
+
+        Yields whether it still does: the oldest of too many is most likely a dead connection.
+        """
         with self._lock:
-            self._listeners[token_hash].append(listener)
+            (own := self._listeners[token_hash]).append(listener)
         self.bell.set()
         try:
-            yield
+            yield lambda: listener in own[-MOST_LISTENERS:]
         finally:
             with self._lock:
-                self._listeners[token_hash].remove(listener)
+                own.remove(listener)
 
     def round(self) -> None:
         self.bell.wait(LOOK_S)

@@ -15,7 +15,8 @@ from sqlalchemy import delete, select
 from station.core.commands import Install
 from station.errors import StationError
 from station.vision.bundle import Manifest, for_stations, load_bundle
-from station.web.bodies import SmallBody, chunks, described, parsed
+from station.web.bodies import SmallBody, chunks_up_to, described, described_bytes, parsed
+from station.web.gate import at_most
 from station.web.records import Items
 
 from . import commands
@@ -89,7 +90,12 @@ def all_files(fleet: TheFleet) -> Items[File]:
     return Items(items=listed(fleet))
 
 
-@routes.post("", status_code=201)
+@routes.post(
+    "",
+    status_code=201,
+    dependencies=[at_most()],
+    openapi_extra=described_bytes("application/octet-stream"),
+)
 async def add_file(
     name: Annotated[str, Query(pattern=r"^[^\x00-\x1f\x7f-\x9f]{1,200}$")],
     request: Request,
@@ -97,10 +103,8 @@ async def add_file(
 ) -> File:
     """The body is a model's ZIP, or a system update."""
     with NamedTemporaryFile() as file:
-        async for chunk in chunks(request):
+        async for chunk in chunks_up_to(request, MOST_FILE_BYTES, "A file"):
             file.write(chunk)
-            if file.tell() > MOST_FILE_BYTES:
-                raise HTTPException(413, f"A file may have {MOST_FILE_BYTES} bytes at most.")
         return await run_in_threadpool(_keep, fleet, file, name)
 
 

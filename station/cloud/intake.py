@@ -124,6 +124,8 @@ class _Intake:
                 self._rows[tables.scouting].append(_row(message) | {"id": message.id})
             case EventRecord():
                 self._rows[tables.events].append(event_row(message))
+            case HourRecord() if self._knows_more_of(message):
+                pass
             case HourRecord(hour=hour):
                 about = {"night": night_of(message.time), "lamp_s": hour.lamp_s}
                 self._rows[tables.hours].append(row := _row(message) | about)
@@ -131,6 +133,17 @@ class _Intake:
                 station["has_news"] |= message.time.hour == 12
                 if not hour.observed_s:
                     self._taken_back.append(row)
+
+    def _knows_more_of(self, told: HourRecord) -> bool:
+        """A station restored from a backup sends the start of an hour that is here whole."""
+        if self._taken_back or not told.hour.observed_s:
+            return False
+        own = select(tables.hours.c.record).filter_by(
+            station=told.station, night=night_of(told.time), time_s=told.time.timestamp()
+        )
+        if not (known := self._db.scalar(own)):
+            return False
+        return told.hour.observed_s < HourRecord.model_validate_json(known).hour.observed_s
 
     def _note_status(self, station: dict[str, Any], status: Status) -> None:
         # Two workers may get two statuses in the wrong order.

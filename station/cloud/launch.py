@@ -1,5 +1,6 @@
 """Checks how the fleet server is set up, migrates its database, and starts its workers."""
 
+import resource
 import socket
 import ssl
 from contextlib import closing
@@ -11,6 +12,7 @@ import uvicorn
 from station.config.sections import is_loopback
 from station.errors import StationError
 from station.notify import check_addresses
+from station.web.connections import FleetConnection, serving
 
 from .accounts import Accounts, login_link
 from .database import Database
@@ -73,6 +75,8 @@ def serve(
     address = login_link(options.url, token) if token else f"{options.url}/"
     print(f"The fleet's dashboard is at {address}", flush=True)
     options.hand_down()
+    # The usual 1,024 open files are fewer than a worker's connections.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     uvicorn.run(
         "station.cloud.app:worker",
         factory=True,
@@ -81,10 +85,9 @@ def serve(
         workers=workers,
         ssl_certfile=tls[0] if tls else None,
         ssl_keyfile=tls[1] if tls else None,
-        log_config=None,
-        access_log=False,
         server_header=False,
         timeout_keep_alive=KEEP_ALIVE_S,
         timeout_graceful_shutdown=10,
         timeout_worker_healthcheck=60,
+        **serving(FleetConnection),
     )

@@ -1,18 +1,24 @@
 """The routes for logging in, and for users."""
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
+from station.limits import Limiter, Share
 from station.web.bodies import SmallBody, described, parsed, users_mistakes
+from station.web.gate import address, at_most
 from station.web.records import Items
-from station.web.secrets import Guessers
 
 from .access import COOKIE, Anyone, Operator, TheFleet, Token
 from .accounts import LOGIN_S, Role, User, login_link
 
 routes = APIRouter(tags=["People"])
 # For each worker. By name too, so that many addresses do not help against one user.
-BY_ADDRESS, BY_NAME = Guessers(at_once=10, interval_s=30), Guessers(at_once=50, interval_s=10)
+BY_ADDRESS, BY_NAME = Limiter(10, 30, "wrong tries"), Limiter(50, 10, "wrong tries")
+# Each waits for its hash on a thread, and those who are logged in need the others.
+LOGINS = Share(12)
 
 
 class Credentials(BaseModel):
@@ -48,12 +54,13 @@ def _logged_in(token: str, request: Request, response: Response) -> Login:
 
 
 def _checked(given: Credentials, fleet: TheFleet, request: Request) -> str:
-    address, name = request.client.host if request.client else "", given.name.strip().casefold()
-    brakes = [BY_ADDRESS.of(address), *([] if given.link else [BY_NAME.of(name)])]
-    for guesses in brakes:
-        guesses.refuse_if_too_many()
-    for guesses in brakes:  # Before the slow check, or guesses made at once would all be free.
-        guesses.count_wrong()
+    name = given.name.strip().casefold()
+    brakes = {BY_ADDRESS: address(request)} | ({} if given.link else {BY_NAME: name})
+    for guesses, sender in brakes.items():
+        guesses.check(sender)
+    # Before the slow check, or guesses made at once would all be free.
+    for guesses, sender in brakes.items():
+        guesses.count(sender)
     with users_mistakes():
         if given.link:
             token, why = fleet.accounts.follow_link(given.link), "That link is used up or too old."
@@ -61,16 +68,26 @@ def _checked(given: Credentials, fleet: TheFleet, request: Request) -> str:
             token, why = fleet.accounts.log_in(name, given.password), "Wrong name or password."
     if not token:
         raise HTTPException(401, why)
-    for guesses in brakes:
-        guesses.forgive_one()
+    for guesses, sender in brakes.items():
+        guesses.count(sender, -1)
     return token
 
 
-@routes.post("/login", openapi_extra=described(Credentials))
-def log_in(body: SmallBody, fleet: TheFleet, request: Request, response: Response) -> Login:
+async def _in_turn(body: SmallBody) -> AsyncIterator[Credentials]:
+    with LOGINS.holding("everyone"):
+        yield parsed(body, Credentials)
+
+
+@routes.post("/login", dependencies=[at_most(200, 1)], openapi_extra=described(Credentials))
+def log_in(
+    given: Annotated[Credentials, Depends(_in_turn)],
+    fleet: TheFleet,
+    request: Request,
+    response: Response,
+) -> Login:
     if request.headers.get("sec-fetch-site") == "cross-site":
         raise HTTPException(403, "Log in on the server's own page.")
-    return _logged_in(_checked(parsed(body, Credentials), fleet, request), request, response)
+    return _logged_in(_checked(given, fleet, request), request, response)
 
 
 @routes.post("/logout", status_code=204)

@@ -16,6 +16,7 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy import select, update
 
 from station.errors import Unavailable
+from station.limits import Limiter, Share
 from station.records import ID
 from station.uplink.messages import (
     HEARTBEAT_S,
@@ -26,7 +27,8 @@ from station.uplink.messages import (
     PhotoSize,
 )
 from station.vision.photo import read_photo
-from station.web.bodies import described, parsed, read_up_to, users_mistakes
+from station.web.bodies import body_up_to, described, described_bytes, parsed, users_mistakes
+from station.web.gate import MOST_UNDER_WAY, let_in
 from station.web.secrets import Bearer
 
 from . import tables
@@ -36,6 +38,8 @@ from .intake import Arrival, take_in
 from .storage import file_key, photo_key
 
 LOOK_S = 1
+# A request counts once more for each so many bytes that it brings.
+REQUEST_BYTES = 100_000
 
 
 def _unknown() -> HTTPException:
@@ -61,10 +65,10 @@ async def _commands(fleet: Fleet, station: str, token: str) -> AsyncIterator[str
 
     own = update(stations).where(stations.c.id == station)
     try:
-        with suppress(Unavailable), fleet.dispatcher.listening(token_hash(token), hear):
+        with suppress(Unavailable), fleet.dispatcher.listening(token_hash(token), hear) as hears:
             await run_in_threadpool(fleet.database.write, own.values(link=link))
             spoke_s = time.monotonic()
-            while not fleet.stopping.is_set():
+            while hears() and not fleet.stopping.is_set():
                 with anyio.move_on_after(LOOK_S) as quiet:
                     command = await waiting.get()
                 if not quiet.cancelled_caught:
@@ -83,21 +87,33 @@ async def _commands(fleet: Fleet, station: str, token: str) -> AsyncIterator[str
 def uplink_routes(fleet: Fleet) -> APIRouter:
     routes, database = APIRouter(prefix="/uplink", tags=["For stations"]), fleet.database
 
-    def caller(given: Bearer) -> str:
-        if station := given and fleet.enrolment.owner(given.credentials):
-            return station
-        raise _unknown()
+    limiter, under_way = Limiter(10_000, 0.1), Share(MOST_UNDER_WAY)
+
+    def caller(given: Bearer, request: Request) -> str:
+        if not (station := given and fleet.enrolment.owner(given.credentials)):
+            raise _unknown()
+        request.state.user = f"station {station}"
+        let_in(request, request.state.user)
+        limiter.admit(station)
+        return station
+
+    async def sender(station: Annotated[str, Depends(caller)]) -> AsyncIterator[str]:
+        with under_way.holding(station):
+            yield station
 
     @routes.post("/messages", openapi_extra=described(Batch))
     async def messages(
-        station: Annotated[str, Depends(caller)], request: Request
+        station: Annotated[str, Depends(sender)],
+        body: Annotated[bytes, body_up_to(MOST_BATCH_BYTES)],
+        request: Request,
     ) -> Acknowledgement:
         """The body may be gzipped. The reply comes when the messages are in the database."""
-        body = await read_up_to(request, MOST_BATCH_BYTES)
 
         def store() -> Acknowledgement:
             packed = request.headers.get("content-encoding") == "gzip"
-            batch = parsed(_unpacked(body) if packed else body, Batch, MOST_BATCH_BYTES)
+            content = _unpacked(body) if packed else body
+            limiter.count(station, max(len(body), len(content)) // REQUEST_BYTES)
+            batch = parsed(content, Batch, MOST_BATCH_BYTES)
             arrivals = [Arrival(station, m.number, m.topic, m.payload) for m in batch.messages]
             if reply := take_in(database, arrivals, by_broker=False).get(station):
                 return reply
@@ -117,35 +133,30 @@ def uplink_routes(fleet: Fleet) -> APIRouter:
             headers={"X-Accel-Buffering": "no"},
         )
 
-    @routes.put("/{topic}/{record_id}/{size}", status_code=204)
-    async def photo(
-        station: Annotated[str, Depends(caller)],
+    @routes.put(
+        "/{topic}/{record_id}/{size}", status_code=204, openapi_extra=described_bytes("image/*")
+    )
+    def photo(
+        station: Annotated[str, Depends(sender)],
         topic: Literal["captures", "scouting"],
         record_id: Annotated[str, Path(pattern=ID)],
         size: PhotoSize,
-        request: Request,
+        content: Annotated[bytes, body_up_to(MOST_PHOTO_BYTES, "A photo")],
     ) -> None:
         """The body is the photo. Its record must have come first."""
-        table, content = tables.metadata.tables[topic], await read_up_to(request, MOST_PHOTO_BYTES)
+        limiter.count(station, len(content) // REQUEST_BYTES)
+        table = tables.metadata.tables[topic]
         own = (table.c.station == station) & (table.c.id == record_id)
+        enrolment = select(tables.stations.c.enrolment, table.c.photo)
+        if not (row := database.row(enrolment.where(own, tables.stations.c.id == table.c.station))):
+            raise HTTPException(404, "This station has no record with that id.")
+        with users_mistakes():
+            read_photo(content, 100)
+        fleet.storage.put(photo_key(row.enrolment, topic, record_id, size), content)
+        no_better = table.c.photo.is_distinct_from("full")
+        database.write(update(table).where(own, no_better).values(photo=size))
 
-        def store() -> None:
-            enrolment = select(tables.stations.c.enrolment, table.c.photo)
-            if not (
-                row := database.row(enrolment.where(own, tables.stations.c.id == table.c.station))
-            ):
-                raise HTTPException(404, "This station has no record with that id.")
-            if len(content) > MOST_PHOTO_BYTES:
-                raise HTTPException(413, f"A photo may have {MOST_PHOTO_BYTES} bytes at most.")
-            with users_mistakes():
-                read_photo(content, 100)
-            fleet.storage.put(photo_key(row.enrolment, topic, record_id, size), content)
-            no_better = table.c.photo.is_distinct_from("full")
-            database.write(update(table).where(own, no_better).values(photo=size))
-
-        await run_in_threadpool(store)
-
-    @routes.get("/files/{sha256}", dependencies=[Depends(caller)], response_class=StreamingResponse)
+    @routes.get("/files/{sha256}", dependencies=[Depends(sender)], response_class=StreamingResponse)
     def file(
         sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")],
         wanted: Annotated[str, Header(alias="Range")] = "",

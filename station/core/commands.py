@@ -120,5 +120,8 @@ class Answer(BaseModel):
 class Receipt(NamedTuple):
     """A command's first answer. Only a recorded one is on its way to the uplink."""
 
-    kind: Literal["recorded", "repeated", "malformed", "too_large", "unrecordable"]
+    kind: Literal["recorded", "repeated", "malformed", "too_large", "unrecordable", "too_many"]
     answer: Answer
+    # Past a limit: how long the sender should wait, and whether saying so is still worth the data.
+    wait_s: int = 0
+    is_answered: bool = True

@@ -2,31 +2,30 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from station.records import ScoutingRecord
 from station.vision.bundle import Subject
 from station.vision.photo import read_photo, resized
 
 from .backend import Backend
-from .bodies import body_up_to, users_mistakes
+from .bodies import body_up_to, described_bytes, users_mistakes
+from .gate import at_most
 from .pictures import jpeg, sharpness
 
-MOST_SCOUTING_MB = 30
+MOST_SCOUTING_BYTES = 30_000_000
 PREVIEW_PX = 1000
 
 
 def photo_routes(backend: Backend) -> APIRouter:
     routes = APIRouter()
 
-    @routes.post("/scouting")
+    @routes.post("/scouting", dependencies=[at_most()], openapi_extra=described_bytes("image/*"))
     def scout(
-        photo: Annotated[bytes, Depends(body_up_to(MOST_SCOUTING_MB * 10**6))],
+        photo: Annotated[bytes, body_up_to(MOST_SCOUTING_BYTES, "A photo")],
         subject: Subject,
         note: Annotated[str, Query(max_length=500)] = "",
     ) -> ScoutingRecord:
-        if len(photo) > MOST_SCOUTING_MB * 10**6:
-            raise HTTPException(413, f"A photo may have {MOST_SCOUTING_MB} MB at most.")
         with users_mistakes():
             return backend.scout(photo, subject, note)
 

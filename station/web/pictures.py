@@ -16,6 +16,8 @@ from station.vision.photo import Photo, Picture, jpeg_bytes, read_photo, resized
 CROP_PX = 200
 CROP_MARGIN = 0.2
 KEEP_S = 10
+# Each takes up to 100 MB.
+_drawing = threading.Semaphore(2)
 
 
 def jpeg(picture: Picture, **headers: str) -> Response:
@@ -33,8 +35,9 @@ def with_boxes(
     photo: bytes, record: CaptureRecord | ScoutingRecord, found: list[Detection], px: int
 ) -> Response:
     """The photo may be a reduced copy. The record knows the size that the boxes go by."""
-    picture = resized(_decoded(photo, px), px)
-    return jpeg(annotated(Photo(picture, record.width or px, record.height or px), found))
+    with _drawing:
+        picture = resized(_decoded(photo, px), px)
+        return jpeg(annotated(Photo(picture, record.width or px, record.height or px), found))
 
 
 class _LastDecoded:

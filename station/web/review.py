@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from functools import cache, partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from station.insight.nights import added, night_of
@@ -16,6 +16,7 @@ from station.review import MOST_BOXES, Box, Verdict, boxes_in, judged
 from station.vision.bundle import UNNAMED, load_bundle
 
 from .bodies import body_up_to, described, parsed, users_mistakes
+from .gate import at_most
 from .pictures import crop
 from .records import Items, OptionalDay, Records, find_capture, photo_of
 
@@ -95,11 +96,15 @@ def picture(archive: Records, capture_id: str, place: int) -> Response:
     raise HTTPException(404, "That photo has no such box.")
 
 
-@routes.post("/captures/{capture_id}/review", openapi_extra=described(Verdicts))
+@routes.post(
+    "/captures/{capture_id}/review",
+    dependencies=[at_most(1000, 1)],
+    openapi_extra=described(Verdicts),
+)
 def review(
     archive: Records,
     capture_id: str,
-    body: Annotated[bytes, Depends(body_up_to(MOST_VERDICT_BYTES))],
+    body: Annotated[bytes, body_up_to(MOST_VERDICT_BYTES)],
     request: Request,
 ) -> CaptureRecord:
     """Confirms, renames, deletes and adds boxes. The counts follow."""

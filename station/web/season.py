@@ -30,6 +30,7 @@ from station.records import EventRecord, Visit
 from station.words import Language
 
 from .bodies import SmallBody, described, parsed, users_mistakes
+from .gate import at_most
 from .records import Items, OptionalDay, Records
 from .season_page import report_html, season_html
 
@@ -63,7 +64,7 @@ def setup(archive: Records) -> Setup:
     return setup_of(archive)
 
 
-@routes.patch("/season/setup", openapi_extra=described(SetupChange))
+@routes.patch("/season/setup", dependencies=[at_most()], openapi_extra=described(SetupChange))
 def change_setup(archive: Records, body: SmallBody) -> Setup:
     given, species = parsed(body, SetupChange), species_of(archive)[0]
     for label, key in given.species.items():
@@ -83,7 +84,9 @@ def visits(archive: Records) -> Items[EventRecord]:
     return Items(items=visits_of(archive))
 
 
-@routes.post("/visits", status_code=204, openapi_extra=described(GivenVisit))
+@routes.post(
+    "/visits", status_code=204, dependencies=[at_most()], openapi_extra=described(GivenVisit)
+)
 def log_visit(archive: Records, body: SmallBody) -> None:
     visit = parsed(body, GivenVisit)
     archive.note("visit", visit.what, visit.note, visit.day or archive.about().now.date())
@@ -123,7 +126,7 @@ def _piped(write: Callable[[IO[bytes]], None]) -> Iterator[bytes]:
         raise OSError("The export broke off.")
 
 
-@routes.get("/data.zip", response_class=StreamingResponse)
+@routes.get("/data.zip", response_class=StreamingResponse, dependencies=[at_most()])
 def download(
     archive: Records,
     request: Request,

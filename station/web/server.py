@@ -12,6 +12,8 @@ from station.config.sections import WebSettings
 from station.errors import StationError
 from station.network import LOOPBACK, addresses, near_interfaces
 
+from .connections import StationConnection, serving
+
 EVERYWHERE = ("local", "0.0.0.0", "::", "")
 
 
@@ -87,10 +89,9 @@ class WebServer:
         sockets = self._bind(places)
         config = uvicorn.Config(
             self._api,
-            log_config=None,
-            access_log=False,
             proxy_headers=False,
             timeout_graceful_shutdown=2,
+            **serving(StationConnection),
         )
         server = uvicorn.Server(config)
         self._thread = threading.Thread(target=server.run, args=[sockets], daemon=True)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from station.config.sections import Values
@@ -10,7 +10,16 @@ from station.records import Check
 from station.vision.bundle import Manifest
 
 from .backend import Backend, Ending
-from .bodies import SmallBody, body_up_to, parsed, sender, users_mistakes
+from .bodies import (
+    SmallBody,
+    body_up_to,
+    described,
+    described_bytes,
+    parsed,
+    sender,
+    users_mistakes,
+)
+from .gate import at_most
 
 MOST_MODEL_BYTES = 100_000_000
 
@@ -34,33 +43,37 @@ def upkeep_routes(backend: Backend) -> APIRouter:
     def settings() -> Values:
         return file.current.shown()
 
-    @routes.patch("/settings")
+    @routes.patch("/settings", dependencies=[at_most()], openapi_extra=described(Values))
     def change_settings(body: SmallBody, request: Request) -> Values:
         with users_mistakes():
             backend.change_settings(parsed(body, Values), sender(request))
         return file.current.shown()
 
-    @routes.put("/pin", status_code=204)
+    @routes.put(
+        "/pin", status_code=204, dependencies=[at_most()], openapi_extra=described(GivenPin)
+    )
     def set_pin(body: SmallBody) -> None:
         pin.set(parsed(body, GivenPin).pin)
 
-    @routes.post("/pin/check", status_code=204)
+    @routes.post("/pin/check", status_code=204, openapi_extra=described(GivenPin))
     def check_pin(body: SmallBody) -> None:
         pin.check(parsed(body, GivenPin).pin)
 
-    @routes.post("/self-test")
+    @routes.post("/self-test", dependencies=[at_most()])
     def self_test() -> Checks:
         return Checks(items=backend.self_test())
 
-    @routes.put("/model")
-    def install_model(bundle: Annotated[bytes, Depends(body_up_to(MOST_MODEL_BYTES))]) -> Manifest:
+    @routes.put(
+        "/model", dependencies=[at_most()], openapi_extra=described_bytes("application/zip")
+    )
+    def install_model(
+        bundle: Annotated[bytes, body_up_to(MOST_MODEL_BYTES, "A model")],
+    ) -> Manifest:
         """The body is a model's ZIP. It is tried on a photo before it takes over."""
-        if len(bundle) > MOST_MODEL_BYTES:
-            raise HTTPException(413, f"A model may have {MOST_MODEL_BYTES} bytes at most.")
         with users_mistakes():
             return backend.install_model(bundle)
 
-    @routes.post("/power", status_code=202)
+    @routes.post("/power", status_code=202, openapi_extra=described(Power))
     def power(body: SmallBody) -> None:
         backend.end(parsed(body, Power).action)
 

@@ -12,6 +12,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from station.archive import bare_nights
+from station.core.commands import AnyCommand
 from station.core.settings import Section
 from station.errors import StationError
 from station.insight.nights import night_of
@@ -24,7 +25,8 @@ from station.vision.bundle import load_bundle
 from station.words import Language, Say, speaking
 
 from .backend import Backend
-from .bodies import SmallBody, sender
+from .bodies import SmallBody, described, sender
+from .gate import at_most
 from .server import EVERYWHERE
 from .wording import View, night_view, photo_view, trap_view
 
@@ -152,7 +154,7 @@ def view_routes(backend: Backend) -> APIRouter:
             "code": base64.b64encode(code.getvalue()).decode(),
         }
 
-    @routes.post("/self-test")
+    @routes.post("/self-test", dependencies=[at_most()])
     def self_test(say: Speech) -> list[View]:
         checks = sorted(backend.self_test(), key=lambda check: check.result != "failed")
         return [
@@ -161,7 +163,13 @@ def view_routes(backend: Backend) -> APIRouter:
             for c in checks
         ]
 
-    @routes.post("/command")
+    return routes
+
+
+def tap_routes(backend: Backend) -> APIRouter:
+    routes = APIRouter(prefix="/view", include_in_schema=False)
+
+    @routes.post("/command", openapi_extra=described(AnyCommand))
     async def command(body: SmallBody, request: Request, say: Speech) -> View:
         """Waits for the last answer."""
         answer = (await run_in_threadpool(backend.submit, body, sender(request))).answer

@@ -43,7 +43,7 @@ async function refresh() {
     await followPhotos(view);
   } catch (error) {
     if (error.status === 401) return askForToken(say("That is not this station's token."));
-    if (error.status === 429) return askForToken(error.message);
+    if (error.status === 429 && $("main").hidden) return askForToken(error.message);
     $("#offline").hidden = false;
   }
   $("main").classList.toggle("stale", !$("#offline").hidden);
