@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import yaml
 
 from station.errors import StationError
+from station.spelling import as_key
 from station.vision.photo import photos_in, read_photo
 
 from .dataset import SPLITS, Dataset, Entry
@@ -30,35 +31,69 @@ def _text(path: Path) -> str:
         raise StationError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def _class_name(typed: object) -> str:
+    if not (name := " ".join(("" if typed is None else str(typed)).split())):
+        raise ValueError(f"{typed!r:.60} is no name for a class")
+    return name
+
+
+def _class_number(dataset: Dataset, typed: object) -> int:
+    """Two people's "Corn borer" and "corn_borer" are one class."""
+    name = _class_name(typed)
+    return dataset.class_number(
+        next((c for c in dataset.classes if as_key(c) == as_key(name)), name)
+    )
+
+
 class _Photos:
     """Finds the photo that a label file names. Splits may reuse a name, so the nearest wins."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset, self._by_stem = dataset, defaultdict(list)
         for entry in dataset.entries:
-            self._by_stem[entry.photo.stem].append(entry)
+            self._by_stem[entry.photo.stem.casefold()].append(entry)
 
     def find(self, stem: str, label_file: Path, folders: tuple[str, ...] = ()) -> Entry | None:
         near, split = {*label_file.parts, *folders}, self._dataset.split_of(label_file)
         return max(
-            self._by_stem[stem],
-            key=lambda entry: (entry.split == split, len(near & set(entry.photo.parts))),
+            self._by_stem[stem.casefold()],
+            key=lambda entry: (
+                entry.split == split,
+                len(near & set(entry.photo.parts)),
+                entry.photo.stem == stem,
+            ),
             default=None,
         )
 
 
-def _yolo_classes(path: Path) -> list[str]:
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        return [line.strip() for line in _text(path).splitlines() if line.strip()]
+def _yaml_names(path: Path) -> list[object]:
     try:
-        names = yaml.safe_load(_text(path))["names"]
+        # All as text, or a class named "no" or "010" would become False or 8.
+        content = yaml.load(_text(path), yaml.BaseLoader)
+        names = {as_key(key): value for key, value in content.items()}["names"]
         if isinstance(names, dict):
-            names = [name for _, name in sorted((int(n), name) for n, name in names.items())]
+            numbered = {int(number): name for number, name in names.items()}
+            if numbered.keys() != set(range(len(numbered))):
+                raise StationError(f"{path}: number the `names` from 0, and leave none out.")
+            names = [name for _, name in sorted(numbered.items())]
         if not isinstance(names, list):
             raise TypeError
-    except (yaml.YAMLError, TypeError, KeyError, ValueError):
+    except (yaml.YAMLError, RecursionError) as error:
+        raise StationError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    except (AttributeError, TypeError, KeyError, ValueError):
         raise StationError(f"{path} should be YAML with a list of `names`.") from None
-    return [str(name).strip() for name in names]
+    return names
+
+
+def _yolo_classes(path: Path) -> list[str]:
+    is_yaml = path.suffix.lower() in (".yaml", ".yml")
+    names = _yaml_names(path) if is_yaml else filter(str.strip, _text(path).splitlines())
+    try:
+        if classes := list(map(_class_name, names)):
+            return classes
+    except ValueError as error:
+        raise StationError(f"{path}: {error}.") from None
+    raise StationError(f"{path} names no class.")
 
 
 def _yolo_corners(numbers: list[float]) -> list[float]:
@@ -75,7 +110,8 @@ def _read_yolo(dataset: Dataset, photos: _Photos, class_list: Path) -> None:
     for path in _files(dataset.folder, "*.txt"):
         entry = photos.find(path.stem, path)
         if not entry:
-            if "labels" in path.relative_to(dataset.folder).parts and path.name not in CLASS_LISTS:
+            *folders, name = map(str.lower, path.relative_to(dataset.folder).parts)
+            if "labels" in folders and name not in CLASS_LISTS:
                 dataset.problems.append(f"{path}: there is no photo of that name.")
             continue
         for number, line in enumerate(_text(path).splitlines(), start=1):
@@ -104,12 +140,12 @@ def _coco_files(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 def _read_coco(dataset: Dataset, photos: _Photos, path: Path, coco: dict[str, Any]) -> list[Entry]:
     # Roboflow adds the project itself as a category, which is the parent of all the others.
-    used = {annotation["category_id"] for annotation in coco["annotations"]}
+    used = {int(annotation["category_id"]) for annotation in coco["annotations"]}
     parents = {category.get("supercategory") for category in coco["categories"]}
     labels = {
-        category["id"]: dataset.class_number(category["name"].strip())
-        for category in sorted(coco["categories"], key=lambda category: category["id"])
-        if category["id"] in used
+        int(category["id"]): _class_number(dataset, category["name"])
+        for category in sorted(coco["categories"], key=lambda category: int(category["id"]))
+        if int(category["id"]) in used
         or category["name"] not in parents
         or category["name"] == category.get("supercategory")
     }
@@ -118,28 +154,31 @@ def _read_coco(dataset: Dataset, photos: _Photos, path: Path, coco: dict[str, An
         name = PureWindowsPath(image["file_name"])
         if entry := photos.find(name.stem, path, name.parts):
             entry.split = dataset.split_of(path, otherwise=entry.split)
-            listed[image["id"]] = entry, (image["width"], image["height"]) * 2
+            listed[str(image["id"])] = entry, (float(image["width"]), float(image["height"])) * 2
         else:
             dataset.problems.append(f"{path}: there is no photo {name.name}.")
-    known = {image["id"] for image in coco["images"]}
+    known = {str(image["id"]) for image in coco["images"]}
     for annotation in coco["annotations"]:
         where = f"{path}, annotation {annotation.get('id')}"
-        if annotation["image_id"] not in known or annotation["category_id"] not in labels:
+        image_id, category_id = str(annotation["image_id"]), int(annotation["category_id"])
+        if image_id not in known or category_id not in labels:
             dataset.problems.append(f"{where}: its image or its category is not listed.")
-        elif annotation["image_id"] in listed:
-            entry, sides = listed[annotation["image_id"]]
+        elif image_id in listed:
+            entry, sides = listed[image_id]
             x, y, width, height = map(float, annotation["bbox"])
             pixels = zip((x, y, x + width, y + height), sides, strict=True)
             shares = [px / side for px, side in pixels]
-            dataset.add_box(entry, where, shares, labels[annotation["category_id"]])
+            dataset.add_box(entry, where, shares, labels[category_id])
     return [entry for entry, _ in listed.values()]
 
 
 def _read_voc(dataset: Dataset, photos: _Photos, path: Path) -> None:
     root = ElementTree.parse(path).getroot()
+    for element in root.iter():
+        element.tag = element.tag.lower()
     if root.tag != "annotation":
         return
-    named = PureWindowsPath(root.findtext("filename", "")).stem
+    named = PureWindowsPath(root.findtext("filename", "").strip()).stem
     entry = photos.find(path.stem, path) or photos.find(named, path)
     if not entry:
         dataset.problems.append(f"{path}: there is no photo of that name.")
@@ -153,16 +192,17 @@ def _read_voc(dataset: Dataset, photos: _Photos, path: Path) -> None:
             insect.findtext(f"bndbox/{side}", "") for side in ("xmin", "ymin", "xmax", "ymax")
         ]
         shares = [float(px) / side for px, side in zip(pixels, size * 2, strict=True)]
-        label = dataset.class_number(insect.findtext("name", "").strip())
+        label = _class_number(dataset, insect.findtext("name", ""))
         dataset.add_box(entry, f"{path}, object {number}", shares, label)
 
 
 def _finish_voc(dataset: Dataset, photos: _Photos) -> None:
     """Splits may be lists of names. Classes have no order of their own, so they are sorted."""
     for path in _files(dataset.folder, "*.txt"):
-        if path.parent.name == "Main" and (split := dataset.split_of(path, "")) in SPLITS:
+        if path.parent.name.lower() == "main" and (split := dataset.split_of(path, "")) in SPLITS:
             for line in _text(path).splitlines():
-                if entry := photos.find(PureWindowsPath(line.strip()).name, path):
+                named = PureWindowsPath(line.strip())
+                if entry := photos.find(named.name, path) or photos.find(named.stem, path):
                     entry.split = split
     order = sorted(dataset.classes)
     for entry in dataset.entries:
@@ -180,6 +220,8 @@ def _noting_damage(dataset: Dataset, path: Path, kind: str) -> Iterator[None]:
     except (
         ElementTree.ParseError,
         AttributeError,
+        LookupError,
+        OverflowError,
         TypeError,
         ValueError,
         ZeroDivisionError,

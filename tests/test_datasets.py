@@ -1,6 +1,7 @@
 """One small data set, as each labelling tool exports it."""
 
 import json
+import re
 
 import cv2
 import numpy as np
@@ -87,6 +88,26 @@ EXPORTS = {
         "val/b.jpg": 2,
         "val/b.xml": voc(" wasp "),
     },
+    "YOLO, renamed by hand": {
+        "DATA.YAML": "\ufeffNames:\r\n  - moth \r\n\r\n  - wasp\r\n",
+        "Train/a.jpg": 1,
+        "Train/A.TXT": BOX,
+        "Val/b.jpg": 2,
+        "Val/B.txt": "1" + BOX[1:],
+    },
+    "COCO with numbers as text, by two people": {
+        "train/a.jpg": 1,
+        "train/coco.json": re.sub(r"(\d+)", r'"\1"', coco("a.jpg", 1)),
+        "valid/b.jpg": 2,
+        "valid/coco.json": "\ufeff" + coco("B.JPG", "2").replace("wasp", "Wasp\\u00a0"),
+    },
+    "VOC in capitals": {
+        "JPEGImages/a.jpg": 1,
+        "JPEGImages/b.jpg": 2,
+        "Annotations/a.xml": "\ufeff" + voc("moth").upper().replace("MOTH", "moth"),
+        "Annotations/b.xml": voc("wasp"),
+        "imagesets/main/VAL.txt": "\r\nb.jpg\r\n",
+    },
 }
 
 
@@ -94,8 +115,8 @@ def write(folder, files):
     """A number stands for a photo, and seeds its noise."""
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, str):
-            (folder / name).write_bytes(content.encode())
+        if not isinstance(content, int):
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         else:
             noise = np.random.default_rng(content).integers(0, 256, (25, 50, 3), np.uint8)
             cv2.imwrite(str(folder / name), cv2.resize(noise, (200, 100)))
@@ -117,6 +138,12 @@ def test_every_export_reads_the_same(tmp_path, tool):
     ("tool", "name", "content", "words"),
     [
         ("YOLO with numbered names", "data.yaml", "names: 3", "list of `names`"),
+        ("YOLO with numbered names", "data.yaml", "names: {1: a, 2: b}", "from 0"),
+        ("YOLO with numbered names", "data.yaml", "nc: 2\nnames: [a", "line 2"),
+        ("CVAT YOLO, saved on Windows", "obj.names", "\r\n", "names no class"),
+        ("CVAT YOLO, saved on Windows", "obj.names", "moth".encode("utf-16"), "as UTF-8"),
+        ("LabelImg VOC", "val/b.xml", voc(" "), "no name for a class"),
+        ("LabelImg VOC", "val/b.xml", '<?xml version="1.0" encoding="ANSI"?><a/>', "ANSI"),
         ("Roboflow COCO", "train/_annotations.coco.json", "{", "not valid JSON"),
         ("Roboflow COCO", "train/_annotations.coco.json", coco("a.jpg", 9), "annotation 7"),
         ("Roboflow COCO", "train/_annotations.coco.json", coco("x.jpg", 1), "no photo x.jpg"),

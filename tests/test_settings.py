@@ -5,6 +5,8 @@ import pytest
 
 from station.config import Settings, SettingsFile
 from station.config.file import template
+from station.errors import StationError
+from station.insight.species import load_species
 
 
 def load(folder, content):
@@ -27,6 +29,50 @@ def test_a_file_as_notepad_saves_it_is_understood(tmp_path, spelled):
     assert (file.current.trap.trigger, file.current.trap.start_time) == ("clock", time(20, 30))
 
 
+def test_keys_and_words_may_be_in_any_case_and_a_change_keeps_their_spelling(tmp_path):
+    file = load(
+        tmp_path,
+        '[Trap]\nHOURS = 4\nstart-time = "21:00"\n[web]\nhost = "Local"\n'
+        '[STATION]\nid = " North "\nLatitude = "\u221241,5°"\n'
+        '[mqtt]\nurl = "mqtts://me:Pw@broker.example "\nprofile = "Home Assistant"',
+    )
+    read = file.current
+    assert (file.mistake, read.trap.hours, read.trap.start_time) == (None, 4, time(21))
+    assert (read.station.id, read.station.position[0], read.web.host) == ("North", -41.5, "local")
+    assert (read.mqtt.url, read.mqtt.profile) == ("mqtts://me:Pw@broker.example", "home_assistant")
+    file.change({"trap": {"hours": 5}})
+    assert (file.mistake, file.current.trap.hours) == (None, 5)
+    assert "[Trap]\nHOURS = 5" in (tmp_path / "settings.toml").read_text()
+
+
+def test_an_edit_that_is_taken_back_is_noticed(tmp_path):
+    file = load(tmp_path, "[trap]\nhours = 4")
+    for hours, applies in [(99, 4), (4, 4), (5, 5), (4, 4)]:
+        (tmp_path / "settings.toml").write_text(f"[trap]\nhours = {hours}")
+        file.reload()
+        assert (file.current.trap.hours, bool(file.mistake)) == (applies, hours != applies)
+
+
+def test_a_species_file_may_be_typed_as_freely(tmp_path):
+    path = tmp_path / "species.toml"
+    typed = (
+        '\ufeff["Asian Corn-Borer"]\r\n\r\nLabel = "Corn Borer"\r\nSOURCE = "Ours"\r\n'
+        'Unit = "\u2103"\r\nBase = " 10"\r\nMethod = "Sine Intermediate"\r\n'
+        'After-Flight = [{ Name = "Eggs", At = 60 }]\r\n'
+    )
+    path.write_text(typed)
+    read = load_species(tmp_path)["asian_corn_borer"]
+    assert (read.label, read.unit, read.base) == ("corn_borer", "C", 10)
+    assert (read.method, read.after_flight[0].at) == ("sine_intermediate", 60)
+    for content, words in [
+        (f"{typed}[asian_corn_borer]".encode(), "asian_corn_borer is given twice"),
+        (typed.encode("utf-16"), "Save it as UTF-8"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(StationError, match=words):
+            load_species(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [
@@ -39,6 +85,7 @@ def test_a_file_as_notepad_saves_it_is_understood(tmp_path, spelled):
         ('[station]\nid = "a/#"', ["station.id = 'a/#'"]),
         ('[mqtt]\nurl = "mqtt://me:secret@broker.example"', ["mqtts://", "allow_plain"]),
         ('[mqtt]\nurl = "http://me:secret@broker.example"', ["mqtts://"]),
+        ("[trap]\nhours = 5\nHours = 6", ["hours is given twice"]),
         ("", ["is empty"]),
         ("format = 2", ["format = 2"]),
         ("[trap\n", ["line 1"]),

@@ -43,7 +43,9 @@ class SettingsDesk:
 
     def change(self, given: Values, source: str) -> list[str]:
         """Returns the sections that wait for a restart."""
-        changes = self._file.current.differences(given)
+        return self._save(self._file.current.differences(given), source)
+
+    def _save(self, changes: Values, source: str) -> list[str]:
         self._file.change(changes)
         if keys := [f"{name}.{key}" for name, values in changes.items() for key in values]:
             self._journal.change("settings", f"{', '.join(keys)} by {source}")
@@ -66,7 +68,7 @@ class SettingsDesk:
                 self._uplink.try_out(wanted, WAYS if both else touched)
             except StationError as error:
                 raise StationError(f"The old settings stay. {error}") from None
-        return self.change(given, source)
+        return self._save(changes, source)
 
     def _waiting_for_restart(self) -> list[str]:
         changes = _changed(self._at_start, self._file.current)
@@ -80,7 +82,7 @@ class SettingsDesk:
         """Also finds the edits that someone has made to the file."""
         self._file.reload()
         saved, mistake = self._file.current, self._file.mistake
-        if saved != self._applied:
+        if saved is not self._applied and saved != self._applied:
             changes = _changed(self._applied, saved)
             changes.get("station", {}).pop("id", None)
             try:
@@ -91,6 +93,6 @@ class SettingsDesk:
         if saved.trap != self._controller.state.settings:
             self._controller.handle(saved.trap)
             log.info("The new [trap] settings apply.")
-        later = ", ".join(self._waiting_for_restart()) if saved != self._at_start else ""
+        later = "" if saved is self._at_start else ", ".join(self._waiting_for_restart())
         restart = f"The new [{later}] settings apply after a restart." if later else None
         self._journal.fault("settings", mistake or restart)

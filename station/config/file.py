@@ -2,14 +2,18 @@
 
 import shutil
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
 import tomlkit
+from pydantic import BeforeValidator, RootModel
 
 from station.core.settings import Section
 from station.errors import StationError
 from station.files import read_toml, write_atomically
+from station.spelling import as_key, tidied
 
 from .sections import Changes, Settings, plain
 
@@ -17,6 +21,7 @@ SETTINGS_FILE = "settings.toml"
 LAST_GOOD_FILE = "settings.last-good.toml"
 MISTAKEN_FILE = "settings.mistaken.toml"
 PRIVATE = 0o600
+Saved = RootModel[Annotated[Settings, BeforeValidator(tidied)]]
 
 
 def template() -> str:
@@ -32,10 +37,20 @@ def template() -> str:
 
 
 def _read(path: Path) -> tuple[Settings, bytes]:
-    settings, content = read_toml(path, Settings)
+    saved, content = read_toml(path, Saved)
     if not content.strip():  # What a power cut or a full card leaves of an edit.
         raise StationError(f"{path} is empty. For the defaults, write `format = 1` in it.")
-    return settings, content
+    return saved.root, content
+
+
+def _as_spelled(key: str, among: Iterable[str]) -> str:
+    return next((typed for typed in among if as_key(typed) == key), key)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(content) + 1) == content
+    return False
 
 
 class SettingsFile:
@@ -50,6 +65,7 @@ class SettingsFile:
         if not self._path.exists():
             write_atomically(self._path, self._kept or template().encode(), PRIVATE)
         self.mistake: str | None = None
+        self._is_kept = False
         self._lock = threading.RLock()
         self.reload()
 
@@ -62,7 +78,8 @@ class SettingsFile:
             for section, values in changes.items():
                 for key in values:
                     value = plain(getattr(getattr(wanted, section), key))
-                    document.setdefault(section, {})[key] = value
+                    table = document.setdefault(_as_spelled(section, document), {})
+                    table[_as_spelled(key, table)] = value
             try:
                 if self.mistake and self._path.exists():  # Someone's edit, and not ours to lose.
                     shutil.copy(self._path, self._path.with_name(MISTAKEN_FILE))
@@ -73,7 +90,8 @@ class SettingsFile:
 
     def reload(self) -> None:
         with self._lock:
-            self._reload()
+            if self.mistake or not self._is_kept or not _holds(self._path, self._kept):
+                self._reload()
 
     def _reload(self) -> None:
         try:
@@ -86,3 +104,4 @@ class SettingsFile:
             with suppress(OSError):  # The store reports a full disk, and this is tried again.
                 write_atomically(self._last_good, content, PRIVATE)
                 self._kept = content
+        self._is_kept = content == self._kept

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from station.core.settings import HIDDEN, Plain, Section, TrapSettings, lower_case, without_secret
 from station.errors import StationError, explain
+from station.spelling import as_keyword
 
 # Changes to the others apply at the next start.
 LIVE_SECTIONS = ("trap", "display", "mqtt", "cloud", "alerts")
@@ -23,7 +24,7 @@ Values = dict[str, dict[str, Plain]]
 
 def _degrees(most: int) -> BeforeValidator:
     def checked(value: object) -> str:
-        text = str(value).strip().replace(",", ".")
+        text = str(value).strip().replace(",", ".").replace("\u2212", "-").removesuffix("°")
         with suppress(ValueError):
             if not text or abs(float(text)) <= most:
                 return text
@@ -72,7 +73,7 @@ class McuSettings(Section):
 
 
 class WebSettings(Section):
-    host: str = Field(
+    host: Annotated[str, BeforeValidator(lower_case)] = Field(
         "local",
         title="Listen on",
         description='"local" for Wi-Fi, Ethernet and the Pi itself, or one address.',
@@ -81,7 +82,7 @@ class WebSettings(Section):
 
 
 class DisplaySettings(Section):
-    language: Annotated[Literal["en", "zh"], BeforeValidator(lower_case)] = Field(
+    language: Annotated[Literal["en", "zh"], BeforeValidator(as_keyword)] = Field(
         "en",
         title="Language",
         description='Of the touchscreen: "en" for English, "zh" for Chinese.',
@@ -150,7 +151,7 @@ class MqttSettings(_Server):
 
     url: str = Field("", title="Broker", description=f"{example}, or empty for no MQTT.")
     profile: Annotated[
-        Literal["plain", "cloud", "home_assistant", "thingsboard"], BeforeValidator(lower_case)
+        Literal["plain", "cloud", "home_assistant", "thingsboard"], BeforeValidator(as_keyword)
     ] = Field(
         "plain",
         title="Broker is for",
@@ -162,7 +163,7 @@ class CloudSettings(_Server):
     name, plain_scheme, example = "cloud", "http", "https://token@host"
 
     url: str = Field("", title="Fleet server", description=f"{example}, or empty for none.")
-    photos: Annotated[Literal["preview", "full", "none"], BeforeValidator(lower_case)] = Field(
+    photos: Annotated[Literal["preview", "full", "none"], BeforeValidator(as_keyword)] = Field(
         "preview", title="Photos to send", description='"preview", "full" or "none".'
     )
     budget_mb: float = Field(

@@ -8,9 +8,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, RootModel, ValidationError, model_validator
 
-from station.core.settings import Section, lower_case
+from station.core.settings import Section
 from station.errors import StationError, explain
 from station.files import read_toml
+from station.spelling import as_key, as_keyword, tidied
 
 SPECIES_FILE = "species.toml"
 Method = Literal["average", "modified", "sine", "sine_intermediate"]
@@ -24,7 +25,7 @@ def spoken(name: str) -> str:
 
 
 def _unit(value: object) -> object:
-    return value.strip().upper().removeprefix("°") if isinstance(value, str) else value
+    return as_key(value).upper().removeprefix("°") if isinstance(value, str) else value
 
 
 def _unquoted(value: object) -> object:
@@ -57,7 +58,7 @@ class Species(Section):
     unit: Annotated[Literal["C", "F"], BeforeValidator(_unit)] = "C"
     base: Degrees = None
     cap: Degrees = None
-    method: Annotated[Method, BeforeValidator(lower_case)] = "average"
+    method: Annotated[Method, BeforeValidator(as_keyword)] = "average"
     after_flight: list[Stage] = Field(default_factory=list)
     from_january: list[Stage] = Field(default_factory=list)
     """With these, an entered total counts from 1 January, and without, from a flight's start."""
@@ -83,6 +84,7 @@ class Species(Section):
 
 
 Tables = dict[str, dict[str, object]]
+Saved = RootModel[Annotated[dict[str, object], BeforeValidator(tidied)]]
 
 
 @cache
@@ -99,6 +101,9 @@ def _over_shipped(key: str, own: dict[str, object]) -> dict[str, object]:
         elif own.keys() & {"base", "cap", "method", "after_flight", "from_january"}:
             changed = f", changed in {SPECIES_FILE}"
             shipped = shipped | {k: f"{v}{changed}" for k, v in shipped.items() if "source" in k}
+    # A class of the user's own model stays as it is spelled.
+    if (label := as_keyword(own.get("label"))) in [one["label"] for one in _shipped().values()]:
+        own = own | {"label": label}
     return {"name": spoken(key), "label": key} | shipped | own
 
 
@@ -106,10 +111,10 @@ def load_species(folder: Path | None = None) -> dict[str, Species]:
     """The shipped species, and over them those of the folder's species.toml, key by key."""
     path, own = (folder or Path()) / SPECIES_FILE, Tables()
     if folder and path.exists():
-        for key, table in read_toml(path, RootModel[dict[str, object]])[0].root.items():
+        for key, table in read_toml(path, Saved)[0].root.items():
             if not isinstance(table, dict):
                 raise StationError(f"{path}: {key} must stand under a [species_name] of its own.")
-            own[key.strip().lower().replace(" ", "_").replace("-", "_")] = table
+            own[key] = table
     tables = {key: _over_shipped(key, own.get(key, {})) for key in _shipped() | own}
     try:
         return RootModel[dict[str, Species]].model_validate(tables).root
