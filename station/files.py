@@ -28,7 +28,8 @@ def read_toml(path: Path, model: type[Model]) -> tuple[Model, bytes]:
     except UnicodeDecodeError:
         raise StationError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise StationError(f"{path} is not valid TOML: {error}.") from None
+        advice = "Text and times need straight quotes, and true and false lower case."
+        raise StationError(f"{path} is not valid TOML: {error}. {advice}") from None
     except ValidationError as error:
         raise StationError(f"{path}: {explain(error)}") from None
 
@@ -43,8 +44,13 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """A file's content, or the names in a folder."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     finally:
-        os.close(folder)
+        os.close(descriptor)

@@ -13,21 +13,14 @@ from station.system.notices import notices
 from station.system.update import system_version
 from station.web.server import WebServer
 
+from .card import LEAST_FREE_BYTES, look_over, make_room
 from .parts import Parts
 from .timekeeper import Timekeeper
 
 TELEMETRY_S = 300
 STOCK_S = 60
-LEAST_FREE_BYTES = 200_000_000
-
-
-def make_room(parts: Parts, wanted_bytes: int) -> None:
-    """Drops old photos, and more than it must, so that it need not again for a while."""
-    if (lacking_bytes := wanted_bytes - shutil.disk_usage(parts.folder).free) > 0:
-        gone = parts.store.photos.drop(lacking_bytes + LEAST_FREE_BYTES)
-        if lost := gone["preview"] + gone["none"]:
-            told = f"{lost} old photos, {gone['preview']} of them sent as previews"
-            parts.journal.change("photos_dropped", told)
+# Interfaces seldom come and go, and a look at them costs more than the rest of a round.
+LISTENING_S = 10
 
 
 class Housekeeping:
@@ -36,19 +29,24 @@ class Housekeeping:
         self._timekeeper = Timekeeper(store, parts.journal, clock)
         self._version = system_version() or version("corn-pest-station")
         self._telemetry_due_s = self._stock_due_s = clock.now().trap_s
+        self._listening_due_s = 0.0
         self.modem = ModemReader()
 
     def round(self, web: WebServer) -> None:
         parts, now = self._parts, self._clock.now()
         before = parts.settings.in_force
         parts.settings.apply()
-        self._keep_listening(web)
+        if now.real_s >= self._listening_due_s or "web" in parts.journal.faults:
+            self._listening_due_s = now.real_s + LISTENING_S
+            self._keep_listening(web)
         for name, notice in notices().items():
             parts.journal.fault(name, notice)
+        look_over(self._store, parts.journal)
         with parts.journal.surviving_the_disk():
             self._timekeeper.look()
+        with parts.journal.surviving_the_disk():
             if now.trap_s >= self._stock_due_s or parts.settings.in_force is not before:
-                make_room(parts, LEAST_FREE_BYTES)
+                make_room(self._store, parts.journal, LEAST_FREE_BYTES)
                 self.take_stock()
             if now.trap_s >= self._telemetry_due_s:
                 late_s = min(now.trap_s - self._telemetry_due_s, TELEMETRY_S / 2)

@@ -17,6 +17,7 @@ from station.web.backend import Backend
 from station.web.server import WebServer
 from station.worker import Stopping
 
+from .card import look_over
 from .folder import leave_address, token_of
 from .housekeeping import Housekeeping
 from .parts import Hardware, Parts
@@ -66,10 +67,10 @@ def serve(
 
     # Parts stop in the reverse order: first what takes commands, last what keeps the lease.
     with ExitStack() as stack:
-        store, damage = take_over(folder)
+        store = take_over(folder)
         stack.callback(store.close)
         parts = Parts(folder, file, settings, store, hardware)
-        parts.journal.fault("store", damage)
+        look_over(store, parts.journal)
         hardware.prepare(store, parts.journal)
         upkeep = Upkeep(parts)
         house = Housekeeping(folder, parts, store, clock)

@@ -24,9 +24,9 @@ from station.system.update import install_update
 from station.uplink.photos import send_whole
 from station.web.backend import Ending
 
+from .card import LEAST_FREE_BYTES, make_room
 from .diagnostics import diagnostics
 from .doctor import Patient, examine
-from .housekeeping import LEAST_FREE_BYTES, make_room
 from .parts import Parts
 from .photographer import CameraBusy
 
@@ -80,7 +80,7 @@ class Upkeep:
             path.unlink()
 
     def _make_room(self, needed_bytes: int) -> None:
-        make_room(self.parts, needed_bytes + LEAST_FREE_BYTES)
+        make_room(self.parts.store, self.parts.journal, needed_bytes + LEAST_FREE_BYTES)
         if needed_bytes + LEAST_FREE_BYTES > shutil.disk_usage(self.parts.folder).free:
             raise StationError(f"The card has no room for {needed_bytes // 10**6} MB.")
 

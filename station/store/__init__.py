@@ -1,13 +1,13 @@
 """Photos and records, on disk before anything else happens to them."""
 
-import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
 from station.errors import StationError
+from station.files import UNFINISHED
 from station.insight.nights import Catch, catches_by_night, night_of
 from station.records import (
     CaptureRecord,
@@ -24,19 +24,22 @@ from .database import Database, StoreError
 from .hours import HourLog
 from .outbox import HISTORY, Outbox, Turn
 from .photos import Photos
-from .recovery import mend
+from .recovery import DAMAGE_KEY, mend
+from .room import Room, make_room_to_open
 
 __all__ = ["DATABASE_FILE", "Store", "StoreError", "take_over"]
 
 DATABASE_FILE = "station.db"
+# The stored record, which is the one that is sent, stays true for a server that has the photo.
+AS_SHOWN = "iif(dropped, json_set(record, '$.has_photo', json('false')), record)"
 
 
 class Store:
     """Safe to use from any thread."""
 
-    def __init__(self, folder: Path) -> None:
-        self._database = database = Database(folder / DATABASE_FILE)
-        self.photos = Photos(folder, database)
+    def __init__(self, folder: Path, *, may_mend: bool = False) -> None:
+        self._database = database = Database(folder / DATABASE_FILE, mend if may_mend else None)
+        self.photos, self.room = Photos(folder, database), Room(folder, database)
         self.photo_path = self.photos.path
         self.remember, self.recall = database.remember, database.recall
         self.outbox = Outbox(database)
@@ -45,6 +48,28 @@ class Store:
 
     def close(self) -> None:
         self._database.close()
+
+    @property
+    def needs_tidying(self) -> bool:
+        """After a start, and after damage."""
+        return self._database.is_fresh
+
+    def tidy(self) -> str | None:
+        """Returns what there is to tell of damage, until `forget_damage`."""
+        self.photos.tidy()
+        with self._database.transaction() as db:
+            damage = db.execute("SELECT value FROM memory WHERE key = ?", (DAMAGE_KEY,)).fetchone()
+            self._database.is_fresh = False
+        return damage[0] if damage else None
+
+    def forget_damage(self) -> None:
+        self.remember(DAMAGE_KEY, None)
+
+    def account_for_photos(self, event: Callable[[str], EventRecord]) -> None:
+        """Marks those that have gone, and logs those of them that the fleet server lacks."""
+        with self._database.transaction() as db:
+            if loss := self.room.note_gone(db):
+                self._log_in(db, "events", event(loss))
 
     # Captures. One waits until it is counted or proves uncountable, and is only then told of.
 
@@ -67,8 +92,8 @@ class Store:
         self.outbox.post(db, "captures", record, Turn.NEWS)
 
     def _captures(self, condition: str, *values: object) -> list[CaptureRecord]:
-        records = self._database.column(f"SELECT record FROM captures WHERE {condition}", *values)
-        return [CaptureRecord.model_validate_json(record) for record in records]
+        query = f"SELECT {AS_SHOWN} FROM captures WHERE {condition}"
+        return self._database.parsed(CaptureRecord.model_validate_json, query, *values)
 
     def capture(self, capture_id: str) -> CaptureRecord | None:
         return next(iter(self._captures("id = ?", capture_id)), None)
@@ -92,7 +117,7 @@ class Store:
     def last_counted(self, limit: int) -> list[CaptureRecord]:
         """Newest first, without those of a belt in mid-batch."""
         condition = "state = 'counted' AND NOT json_extract(record, '$.mid_batch')"
-        condition += " AND json_extract(record, '$.has_photo')"
+        condition += " AND json_type(record, '$.detections') = 'array'"
         return self._captures(f"{condition} ORDER BY number DESC LIMIT ?", limit)
 
     def captures_of(self, night: date) -> list[CaptureRecord]:
@@ -101,17 +126,17 @@ class Store:
     def amend_capture(
         self, capture_id: str, change: Callable[[CaptureRecord], CaptureRecord]
     ) -> CaptureRecord:
-        query = "SELECT record FROM captures WHERE id = ? AND state != 'waiting'"
+        query = "SELECT record, dropped FROM captures WHERE id = ? AND state != 'waiting'"
         with self._database.transaction() as db:
             if not (row := db.execute(query, (capture_id,)).fetchone()):
                 raise StationError("There is no counted photo with that id.")
             self._rewrite_capture(db, amended := change(CaptureRecord.model_validate_json(row[0])))
-        return amended
+        return amended.model_copy(update={"has_photo": False}) if row[1] else amended
 
     def catches(self, first: date, last: date) -> dict[date, Catch]:
         query = "SELECT batch FROM captures WHERE night BETWEEN ? AND ?"
-        batches = self._database.column(query, str(first), str(last))
-        return catches_by_night(map(BATCH.validate_json, batches))
+        batches = self._database.parsed(BATCH.validate_json, query, str(first), str(last))
+        return catches_by_night(batches)
 
     def add_past(self, captures: Iterable[CaptureRecord], hours: Iterable[HourRecord]) -> None:
         """Counted captures without photos, all at once."""
@@ -132,22 +157,25 @@ class Store:
             self.outbox.post(db, "scouting", record, Turn.NEWS)
             self.outbox.post_photo(db, "scouting", scouting.id)
 
+    def _scoutings(self, condition: str, value: object) -> list[ScoutingRecord]:
+        query = f"SELECT record FROM scouting {condition}"
+        return self._database.parsed(ScoutingRecord.model_validate_json, query, value)
+
     def scouting(self, scouting_id: str) -> ScoutingRecord | None:
-        found = self._database.column("SELECT record FROM scouting WHERE id = ?", scouting_id)
-        return ScoutingRecord.model_validate_json(found[0]) if found else None
+        return next(iter(self._scoutings("WHERE id = ?", scouting_id)), None)
 
     def latest_scouting(self, limit: int) -> list[ScoutingRecord]:
-        query = "SELECT record FROM scouting ORDER BY number DESC LIMIT ?"
-        return list(map(ScoutingRecord.model_validate_json, self._database.column(query, limit)))
+        return self._scoutings("ORDER BY number DESC LIMIT ?", limit)
 
     # History.
 
     def _log(self, table: str, record: Record) -> None:
         with self._database.transaction() as db:
-            row = db.execute(
-                f"INSERT INTO {table} (record) VALUES (?)", (record.model_dump_json(),)
-            )
-            self.outbox.post_row(db, table, row.lastrowid)
+            self._log_in(db, table, record)
+
+    def _log_in(self, db: sqlite3.Connection, table: str, record: Record) -> None:
+        row = db.execute(f"INSERT INTO {table} (record) VALUES (?)", (record.model_dump_json(),))
+        self.outbox.post_row(db, table, row.lastrowid)
 
     def add_telemetry(self, telemetry: Telemetry) -> None:
         self._log("telemetry", telemetry)
@@ -158,36 +186,41 @@ class Store:
     def events(self, kind: str, limit: int) -> list[EventRecord]:
         """Newest first."""
         query = "SELECT record FROM events WHERE json_extract(record, '$.kind') = ?"
-        records = self._database.column(f"{query} ORDER BY number DESC LIMIT ?", kind, limit)
-        return list(map(EventRecord.model_validate_json, records))
+        query += " ORDER BY number DESC LIMIT ?"
+        return self._database.parsed(EventRecord.model_validate_json, query, kind, limit)
 
     def last_record(self) -> Record | None:
-        newest = "SELECT record FROM {} ORDER BY number DESC LIMIT 1"
-        found = (text for table in HISTORY for text in self._database.column(newest.format(table)))
-        return max(map(Record.model_validate_json, found), key=lambda r: r.time, default=None)
+        queries = (f"SELECT record FROM {table} ORDER BY number DESC LIMIT 1" for table in HISTORY)
+        found = (r for q in queries for r in self._database.parsed(Record.model_validate_json, q))
+        return max(found, key=lambda record: record.time, default=None)
 
     def history(self, table: str) -> Iterator[str]:
         """Every record, oldest first, a few at a time so that the trap never waits for long."""
-        query, last = f"SELECT number, record FROM {table} WHERE number > ? ORDER BY 1 LIMIT 200", 0
+        text = AS_SHOWN if table == "captures" else "record"
+        query, last = f"SELECT number, {text} FROM {table} WHERE number > ? ORDER BY 1 LIMIT 200", 0
         while rows := self._database.rows(query, last):
             yield from (record for _, record in rows)
             last = rows[-1][0]
 
     def correct_times(self, boot_id: str, booted: datetime, tolerance: timedelta) -> int:
         """Dates that boot's records anew by their uptime, and sends again those that were wrong."""
+
+        def stamped(number: int, text: str) -> tuple[int, str, Record]:
+            return number, text, Record.model_validate_json(text)
+
         outdated = set()
         for table in ("captures", "scouting", "events", "telemetry"):
             query, last = f"SELECT number, record FROM {table} WHERE number < ?", 2**62
-            while rows := self._database.rows(f"{query} ORDER BY 1 DESC LIMIT 200", last):
+            while rows := self._database.parsed(
+                stamped, f"{query} ORDER BY 1 DESC LIMIT 200", last
+            ):
                 with self._database.transaction() as db:
-                    for number, text in rows:
-                        record = json.loads(text)
-                        true = booted + timedelta(seconds=record["uptime_s"])
-                        error = abs(true - datetime.fromisoformat(record["time"]))
-                        if record["boot_id"] == boot_id and error > tolerance:
+                    for number, text, record in rows:
+                        true = booted + timedelta(seconds=record.uptime_s)
+                        if record.boot_id == boot_id and abs(true - record.time) > tolerance:
                             outdated.add(text)
                             self._redate(db, table, number, true.replace(microsecond=0))
-                last = rows[-1][0] if record["boot_id"] == boot_id else 0
+                last = rows[-1][0] if record.boot_id == boot_id else 0
         self.outbox.withdraw(outdated)
         self.hours.correct_times(boot_id, booted)
         return len(outdated)
@@ -201,14 +234,10 @@ class Store:
             self._rewrite_capture(db, CaptureRecord.model_validate_json(text))
 
 
-def take_over(folder: Path) -> tuple[Store, str | None]:
-    """For the service: puts right what a power cut or a bad card has left, and says what."""
-    try:
-        damage = mend(folder / DATABASE_FILE)
-    except (sqlite3.Error, OSError) as error:
-        raise StoreError(
-            f"The store in {folder} is damaged, and cannot be mended: {error}."
-        ) from None
-    store = Store(folder)
-    store.photos.tidy()
-    return store, damage
+def take_over(folder: Path) -> Store:
+    """For the process that holds the data folder, which alone may mend and tidy it."""
+    with suppress(OSError):  # Whoever writes next reports the disk.
+        for path in [*folder.glob(f"*{UNFINISHED}"), *folder.glob(f"*/*{UNFINISHED}")]:
+            path.unlink()
+        make_room_to_open(folder / DATABASE_FILE)
+    return Store(folder, may_mend=True)

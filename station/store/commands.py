@@ -25,8 +25,9 @@ class CommandLog:
                 self._outbox.post(db, "cmd/result", answer.as_json(), turn)
 
     def answer(self, command_id: str) -> Answer | None:
-        found = self._database.column("SELECT answer FROM commands WHERE id = ?", command_id)
-        return Answer.model_validate_json(found[0]) if found else None
+        query = "SELECT answer FROM commands WHERE id = ?"
+        found = self._database.parsed(Answer.model_validate_json, query, command_id)
+        return next(iter(found), None)
 
     def open(self) -> list[str]:
         return self._database.column("SELECT id FROM commands WHERE status = 'accepted'")

@@ -30,8 +30,8 @@ class HourLog:
             self.write(db, record, is_over=is_over)
 
     def _records(self, condition: str, *values: object) -> list[HourRecord]:
-        records = self._database.column(f"SELECT record FROM hours {condition}", *values)
-        return list(map(HourRecord.model_validate_json, records))
+        query = f"SELECT record FROM hours {condition}"
+        return self._database.parsed(HourRecord.model_validate_json, query, *values)
 
     def of_nights(self, first: date, last: date) -> list[Hour]:
         records = self._records("WHERE night BETWEEN ? AND ?", str(first), str(last))

@@ -1,5 +1,6 @@
 """What waits to be sent. A letter goes only when the other side has confirmed it."""
 
+import secrets
 import sqlite3
 import threading
 from collections.abc import Collection, Iterable
@@ -8,6 +9,7 @@ from enum import IntEnum
 from typing import Literal
 
 from .database import Database
+from .enrolment import parted_s
 
 Destination = Literal["broker", "cloud", "photos"]
 
@@ -31,6 +33,8 @@ HISTORY = {
 }
 # With its history a new fleet server gets so many photos. It can ask for any other.
 PHOTOS_INTRODUCED = 50
+ANSWERS_REPEATED = 50
+ADD = "INSERT INTO outbox (bound_for, topic, payload, turn) SELECT"
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,13 @@ class Letter:
     topic: str
     payload: str
     turn: int
+
+
+def skip_numbers(db: sqlite3.Connection) -> None:
+    """For a copy of a database, lest a late acknowledgement of the original's fit a new letter."""
+    db.execute("DELETE FROM sqlite_sequence WHERE name = 'outbox'")
+    query = "INSERT INTO sqlite_sequence SELECT 'outbox', coalesce(max(number), 0) + ? FROM outbox"
+    db.execute(query, (10**8 + secrets.randbelow(10**9),))
 
 
 class Outbox:
@@ -115,24 +126,42 @@ class Outbox:
             self._database.remember("enrolment", None)
 
     def introduce(self, enrolment: str) -> None:
-        """A fleet server that has not had this station before gets all its records, once."""
-        if self._database.recall("enrolment") == enrolment:
+        """A fleet server that is new, or restored from a backup, gets all the records, once."""
+        if (known := self._database.recall("enrolment")) == enrolment:
             return
-        add = "INSERT INTO outbox (bound_for, topic, payload, turn) SELECT"
+        since_s = parted_s(known, enrolment)
         with self._database.transaction() as db:
             db.execute("DELETE FROM outbox WHERE bound_for = 'cloud' AND topic != 'cmd/result'")
             for table, turn in HISTORY.items():
                 settled = "WHERE state != 'waiting'" if table == "captures" else ""
                 db.execute(
-                    f"{add} 'cloud', '{table}', record, {turn}"
+                    f"{ADD} 'cloud', '{table}', record, {turn}"
                     f" FROM {table} {settled} ORDER BY number"
                 )
+            if since_s is not None:
+                db.execute(
+                    f"{ADD} 'cloud', 'cmd/result', answer, {Turn.NEWS} FROM commands"
+                    " ORDER BY rowid DESC LIMIT ?",
+                    (ANSWERS_REPEATED,),
+                )
+            self._introduce_photos(db, since_s)
+            db.execute("REPLACE INTO memory VALUES ('enrolment', ?)", (enrolment,))
+
+    def _introduce_photos(self, db: sqlite3.Connection, since_s: int | None) -> None:
+        def post(table: str, condition: str, value: int) -> None:
             if "photos" in self.destinations:
                 db.execute(
-                    f"{add} 'photos', 'captures', id, {Turn.NEWS} FROM (SELECT * FROM captures"
-                    " WHERE state != 'waiting' ORDER BY number DESC LIMIT ?)"
-                    " WHERE id NOT IN (SELECT payload FROM outbox WHERE bound_for = 'photos')"
+                    f"{ADD} 'photos', '{table}', id, {Turn.NEWS} FROM {table} WHERE {condition}"
+                    " AND id NOT IN (SELECT payload FROM outbox WHERE bound_for = 'photos')"
                     " ORDER BY number",
-                    (PHOTOS_INTRODUCED,),
+                    (value,),
                 )
-            db.execute("REPLACE INTO memory VALUES ('enrolment', ?)", (enrolment,))
+
+        if since_s is not None:
+            post("captures", "sent_s >= ?", since_s)
+            post("scouting", "sent_s >= ?", since_s)
+        # Or a full card would drop first, and without a word, what the server no longer has.
+        forget = "UPDATE captures SET sent = NULL, sent_s = NULL WHERE sent_s >= ?"
+        db.execute(forget, (since_s or 0,))
+        newest = "SELECT number FROM captures WHERE state != 'waiting' ORDER BY 1 DESC LIMIT ?"
+        post("captures", f"sent IS NULL AND number IN ({newest})", PHOTOS_INTRODUCED)

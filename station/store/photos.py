@@ -1,25 +1,40 @@
-"""The folder of photos: each is whole and has its row, and the oldest go when the card fills."""
+"""The folder of photos, in which each is whole and has its row."""
 
-from collections import Counter
+import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from station.files import UNFINISHED, write_atomically
+from station.files import sync, write_atomically
 from station.records import CaptureRecord, ScoutingRecord
 
-from .database import Database, StoreError
+from .database import Database, StoreError, Undecided
+from .recovery import DAMAGE_KEY
 
+PHOTOS, UNRECORDED = "photos", "unrecorded"
 SCOUTING = "scouting-"
-# However full the card, these stay: it is then full of something else.
-ALWAYS_KEPT = 50
+# An empty file beside a photo whose row is still to be written.
+PENDING = ".pending"
+
+
+def names_in(db: sqlite3.Connection) -> set[str]:
+    """Of every photo that has a row."""
+    query = (
+        "SELECT id || '.jpg' FROM captures WHERE json_extract(record, '$.has_photo')"
+        f" UNION ALL SELECT '{SCOUTING}' || id FROM scouting"
+    )
+    return {name for (name,) in db.execute(query)}
 
 
 class Photos:
     def __init__(self, folder: Path, database: Database) -> None:
-        self._folder, self._database = folder / "photos", database
-        self._unrecorded = folder / "unrecorded"
-        self._folder.mkdir(exist_ok=True)
+        self._folder, self._database = folder / PHOTOS, database
+        self._unrecorded, self._lock = folder / UNRECORDED, threading.Lock()
+        if not self._folder.is_dir():
+            with database.naming_failures():
+                self._folder.mkdir(exist_ok=True)
+                sync(folder)
 
     def path(self, record: CaptureRecord | ScoutingRecord) -> Path:
         """A scouting photo is kept as the phone sent it, in whatever format."""
@@ -29,49 +44,49 @@ class Photos:
     @contextmanager
     def adding(self, record: CaptureRecord | ScoutingRecord, photo: bytes) -> Iterator[None]:
         """Around the writing of its row."""
-        try:
-            with self._database.naming_failures():
-                write_atomically(self.path(record), photo)
-            yield
-        except StoreError:
+        path = self.path(record)
+        mark = path.with_name(path.name + PENDING)
+        with self._lock:
+            try:
+                with self._database.naming_failures():
+                    mark.touch()
+                    write_atomically(path, photo)
+                yield
+            except Undecided:
+                raise  # The next start knows whether it has a row.
+            except StoreError:
+                with suppress(OSError):
+                    path.unlink(missing_ok=True)
+                    mark.unlink()
+                raise
             with suppress(OSError):
-                self.path(record).unlink(missing_ok=True)
-            raise
+                mark.unlink()
 
     def tidy(self) -> None:
-        """After a power cut. A photo without a row is moved, as its row may be what was lost."""
-        known = {f"{name}.jpg" for name in self._database.column("SELECT id FROM captures")}
-        known |= {SCOUTING + name for name in self._database.column("SELECT id FROM scouting")}
-        with suppress(OSError):  # Whoever writes next reports the disk.
-            for path in [path for path in self._folder.iterdir() if path.name not in known]:
-                if path.name.endswith(UNFINISHED):
-                    path.unlink()
-                else:
-                    self._unrecorded.mkdir(exist_ok=True)
-                    path.replace(self._unrecorded / path.name)
+        """Ends what a power cut has left pending. Any other photo without a row has lost it."""
+        with self._lock:
+            with self._database.transaction() as db:
+                known = names_in(db)
+            with suppress(OSError):  # Whoever writes next reports the disk.
+                for mark in list(self._folder.glob(f"*{PENDING}")):
+                    if mark.stem not in known:
+                        mark.with_suffix("").unlink(missing_ok=True)
+                    mark.unlink()
+                if orphans := [path for path in self._folder.iterdir() if path.name not in known]:
+                    self._set_aside(orphans)
 
-    def note_sent(self, capture_id: str, size: str) -> None:
-        query = "UPDATE captures SET sent = ? WHERE id = ? AND sent IS NOT 'full'"
-        self._database.rows(query, size, capture_id)
+    def _set_aside(self, orphans: list[Path]) -> None:
+        damage = self._database.recall(DAMAGE_KEY) or ""
+        if UNRECORDED not in damage:
+            loss = f"{len(orphans)} photos have lost their records, and are kept in {UNRECORDED}/."
+            self._database.remember(DAMAGE_KEY, f"{damage} {loss}".strip())
+        self._unrecorded.mkdir(exist_ok=True)
+        for path in orphans:
+            path.replace(self._unrecorded / path.name)
 
-    def drop(self, enough_bytes: int) -> Counter[str]:
-        """Returns how many went, by what the fleet server has of them: `full`, `preview`, `none`.
-
-        Those that it has whole go first, and those that someone has reviewed go last.
-        """
-        rows = self._database.rows(
-            "SELECT id, coalesce(sent, 'none') FROM captures"
-            " WHERE state != 'waiting'"
-            " AND number <= (SELECT max(number) FROM captures) - ?"
-            " ORDER BY sent IS NOT 'full', json_extract(record, '$.review') IS NOT NULL,"
-            " sent IS NULL, number",
-            ALWAYS_KEPT,
-        )
-        gone = Counter[str]()
-        for capture_id, sent in rows:
-            if enough_bytes > 0 and (path := self._folder / f"{capture_id}.jpg").exists():
-                with self._database.naming_failures():
-                    enough_bytes -= path.stat().st_size
-                    path.unlink()
-                gone[sent] += 1
-        return gone
+    def note_sent(self, record_id: str, size: str) -> None:
+        now = "sent_s = strftime('%s')"
+        with self._database.transaction() as db:
+            query = f"UPDATE captures SET sent = ?, {now} WHERE id = ? AND sent IS NOT 'full'"
+            db.execute(query, (size, record_id))
+            db.execute(f"UPDATE scouting SET {now} WHERE id = ?", (record_id,))

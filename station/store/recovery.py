@@ -1,98 +1,151 @@
 """A damaged database is set aside, and what can be read of it goes into a new one."""
 
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from station.core.commands import Answer
+from station.files import UNFINISHED, sync
 from station.records import CaptureRecord, EventRecord, HourRecord, ScoutingRecord, Telemetry
+from station.review import BATCH, as_batch
 
-from .database import MIGRATIONS, Database
+from .database import MIGRATIONS, is_damage
+from .enrolment import gone_back
+from .outbox import skip_numbers
 
-DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-RECORDS: dict[str, type[BaseModel]] = {
-    "captures": CaptureRecord,
-    "scouting": ScoutingRecord,
-    "telemetry": Telemetry,
-    "events": EventRecord,
-    "hours": HourRecord,
+# What is still to be told, kept so that a power cut cannot hush it up.
+DAMAGE_KEY = "damage"
+RECORDS: dict[str, tuple[str, type[BaseModel]]] = {
+    "captures": ("record", CaptureRecord),
+    "scouting": ("record", ScoutingRecord),
+    "telemetry": ("record", Telemetry),
+    "events": ("record", EventRecord),
+    "hours": ("record", HourRecord),
+    "commands": ("answer", Answer),
 }
 # So many unreadable rows in a row are taken to be the end of a table.
 LONGEST_GAP = 20_000
+# A dying card must not fill up with them. The last is replaced.
+MOST_SET_ASIDE = 5
 
 
-def _is_damaged(path: Path) -> bool:
-    """A card that is merely full or failing is no reason to touch the file."""
+def is_sound(db: sqlite3.Connection) -> bool:
+    """Raises for a card that is merely full or failing, which says nothing of the file."""
     try:
-        with closing(sqlite3.connect(path)) as db:
-            db.text_factory = bytes
-            return bool(db.execute("PRAGMA quick_check(1)").fetchone() != (b"ok",))
-    except sqlite3.Error as error:
-        return error.sqlite_errorcode & 0xFF in DAMAGE
+        # quick_check would not compare the indexes with their tables.
+        return bool(db.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)])
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if is_damage(error):
+            return False
+        raise
+
+
+def _try(old: sqlite3.Connection, query: str, *values: object) -> list[Any] | None:
+    """None where the file is unreadable. Any other failure is not a reason to give rows up."""
+    try:
+        return old.execute(query, values).fetchall()
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if is_damage(error) or getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_ERROR:
+            return None
+        raise
+
+
+def _walk(old: sqlite3.Connection, table: str, at: int, step: int) -> Generator[Any, None, bool]:
+    """Row by row from `at`, and over the unreadable. Returns whether it has reached the end."""
+    way = ">= ? ORDER BY rowid" if step > 0 else "<= ? ORDER BY rowid DESC"
+    failures = 0
+    while failures < LONGEST_GAP and abs(at) < 2**62:
+        rows = _try(old, f"SELECT rowid AS at, * FROM {table} WHERE rowid {way} LIMIT 1", at)
+        if rows == []:
+            return True
+        if rows and (rows[0]["at"] - at) * step >= 0:
+            at, failures = rows[0]["at"] + step, 0
+            yield rows[0]
+        else:
+            at, failures = at + step, failures + 1
+    return False
 
 
 def _readable_rows(old: sqlite3.Connection, table: str) -> Iterator[sqlite3.Row]:
-    start, failures = 0, 0
-    while failures < LONGEST_GAP:
-        try:
-            query = f"SELECT rowid AS at, * FROM {table} WHERE rowid >= ? LIMIT 1"
-            if not (row := old.execute(query, (start,)).fetchone()):
-                return
-            start, failures = row["at"] + 1, 0
-            yield row
-        except sqlite3.Error:
-            start, failures = start + 1, failures + 1
+    if not _try(old, f"PRAGMA table_info({table})") or (yield from _walk(old, table, 0, 1)):
+        return
+    # The outbox's numbers have gaps that no walk could cross.
+    if last := _try(old, f"SELECT max(rowid) FROM {table}"):
+        yield from _walk(old, table, last[0][0] or 0, -1)
 
 
 def _copy(old: sqlite3.Connection, new: sqlite3.Connection, table: str) -> None:
+    columns = {name for _, name, *_ in new.execute(f"PRAGMA table_info({table})")}
     for row in _readable_rows(old, table):
-        values: dict[str, Any] = {key: row[key] for key in row.keys()[1:]}
+        values = {key: row[key] for key in columns.intersection(row.keys())}
         with suppress(ValidationError, sqlite3.IntegrityError):
             if table in RECORDS:
-                RECORDS[table].model_validate_json(values["record"])
+                column, model = RECORDS[table]
+                record = model.model_validate_json(values.get(column, ""))
+                if isinstance(record, CaptureRecord) and values.get("batch"):
+                    values["batch"] = BATCH.dump_json(as_batch(record)).decode()
             marks = ", ".join("?" * len(values))
             new.execute(
                 f"REPLACE INTO {table} ({', '.join(values)}) VALUES ({marks})", [*values.values()]
             )
 
 
-def _salvage(damaged: Path, draft: Path) -> None:
-    with closing(sqlite3.connect(damaged)) as old, closing(sqlite3.connect(draft)) as new:
-        old.row_factory, version = sqlite3.Row, 0
-        with suppress(sqlite3.Error):
-            old.execute("PRAGMA writable_schema = ON")  # Or a file cut short gives nothing at all.
-            version = min(old.execute("PRAGMA user_version").fetchone()[0], len(MIGRATIONS))
-        # In the format that the rows have. Opening it then migrates them.
-        new.executescript(
-            f"{''.join(MIGRATIONS[: max(version, 0)])} PRAGMA user_version = {max(version, 0)};"
-        )
-        with new:
-            query = (
-                "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
-            )
-            for (table,) in new.execute(query).fetchall():
-                _copy(old, new, table)
+def _salvage(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
+    old.row_factory = sqlite3.Row
+    _try(old, "PRAGMA writable_schema = ON")  # Or a file cut short gives nothing at all.
+    [(version,)] = _try(old, "PRAGMA user_version") or [(0,)]
+    # In the format that the rows have. Opening it then migrates them.
+    scripts = MIGRATIONS[:version] if version > 0 else MIGRATIONS
+    new.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;")
+    new.executescript(f"BEGIN; {''.join(scripts)} PRAGMA user_version = {len(scripts)};")
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+    for (table,) in new.execute(query).fetchall():
+        _copy(old, new, table)
+    skip_numbers(new)
+    (saved,) = new.execute("SELECT count(*) FROM captures").fetchone()
+    told = f"The database was damaged, and is set aside. {saved} captures were saved from it."
+    new.execute("REPLACE INTO memory VALUES (?, ?)", (DAMAGE_KEY, told))
+    # Letters may be lost, so the fleet server is to get everything again.
+    query = "SELECT value FROM memory WHERE key = 'enrolment' AND value IS NOT NULL"
+    for (known,) in new.execute(query).fetchall():
+        new.execute("REPLACE INTO memory VALUES ('enrolment', ?)", (gone_back(known, time.time()),))
+    new.commit()
 
 
-def mend(path: Path) -> str | None:
-    """Returns what to tell of it. Only for the process that holds the data folder."""
-    draft = path.with_suffix(".mended")
-    if path.exists() and _is_damaged(path):
-        draft.unlink(missing_ok=True)
-        _salvage(path, draft)
-        names = (path.with_suffix(f".damaged-{n}.db") for n in count(1))
-        aside = next(name for name in names if not name.exists())
-        for ending in ("-wal", "-shm", ""):
-            with suppress(FileNotFoundError):
-                Path(f"{path}{ending}").replace(f"{aside}{ending}")
-    # Also when a power cut came between the two renamings.
-    if path.exists() or not draft.exists():
-        return None
-    draft.replace(path)
-    with closing(Database(path)) as database:
-        (captures,) = database.column("SELECT count(*) FROM captures")
-    return f"The database was damaged, and is set aside. {captures} captures were saved from it."
+def _prepare(path: Path, mended: Path, has_shown_damage: bool) -> None:
+    draft = mended.with_name(mended.name + UNFINISHED)
+    with closing(sqlite3.connect(path)) as old:
+        if not has_shown_damage and is_sound(old):
+            return
+        try:
+            draft.unlink(missing_ok=True)
+            with closing(sqlite3.connect(draft)) as new:
+                _salvage(old, new)
+            sync(draft)
+            draft.replace(mended)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def mend(path: Path, has_shown_damage: bool) -> None:
+    """Once the mended file has its name it is whole, and a power cut only delays the rest."""
+    mended = path.with_suffix(".mended")
+    if path.exists() and not mended.exists():
+        with suppress(sqlite3.Error, OSError):  # Until it can be mended, it serves as it is.
+            _prepare(path, mended, has_shown_damage)
+    if not mended.exists():
+        return
+    sync(path.parent)
+    names = [path.with_suffix(f".damaged-{n + 1}.db") for n in range(MOST_SET_ASIDE)]
+    aside = next((name for name in names if not name.exists()), names[-1])
+    for ending in ("-wal", "-shm", ""):
+        with suppress(FileNotFoundError):
+            Path(f"{path}{ending}").replace(f"{aside}{ending}")
+    sync(path.parent)  # The old log must never meet the new file.
+    mended.replace(path)
+    sync(path.parent)
