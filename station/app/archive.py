@@ -10,7 +10,9 @@ from station.config import SettingsFile
 from station.errors import StationError
 from station.insight.species import Species, load_species
 from station.records import CaptureRecord, ScoutingRecord
-from station.store import DATABASE_FILE, Store
+from station.store import Store
+
+from .folder import database_in
 
 
 class OwnArchive:
@@ -48,9 +50,7 @@ def archive_in(folder: Path) -> Iterator[Archive]:
     def refuse(*_: object) -> None:
         raise StationError("The store is open for reading.")
 
-    if not (folder / DATABASE_FILE).is_file():
-        raise StationError(f"{folder} is not a station's data folder. Name one with --data-dir.")
-    with closing(Store(folder)) as store:
+    with closing(Store(database_in(folder).parent)) as store:
         if not (last := store.last_record()):
             raise StationError(f"The station in {folder} has recorded nothing yet.")
         position = SettingsFile(folder).current.station.position

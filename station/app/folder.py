@@ -9,6 +9,9 @@ from pathlib import Path
 from station.config import PRIVATE
 from station.errors import StationError
 from station.files import write_atomically
+from station.store import DATABASE_FILE
+
+LOCK_FILE = "lock"
 
 
 class Occupied(StationError):
@@ -20,13 +23,19 @@ def occupied(folder: Path) -> Iterator[None]:
     with ExitStack() as stack:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            lock = stack.enter_context((folder / "lock").open("w"))
+            lock = stack.enter_context((folder / LOCK_FILE).open("w"))
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Occupied(f"A station is already running on {folder}. Stop it first.") from None
         except OSError as error:
             raise StationError(f"{folder} cannot be the data folder: {error.strerror}.") from None
         yield
+
+
+def database_in(folder: Path) -> Path:
+    if not (folder / DATABASE_FILE).is_file():
+        raise StationError(f"{folder} is not a station's data folder. Name one with --data-dir.")
+    return folder / DATABASE_FILE
 
 
 def leave_address(folder: Path, url: str) -> None:

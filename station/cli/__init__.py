@@ -6,7 +6,7 @@ import typer
 
 from station.errors import StationError
 
-from . import cloud, detect, export, model, panel, service, system
+from . import backup, cloud, detect, export, model, panel, service, system
 
 app = typer.Typer(
     help="A light trap that lures, photographs and counts corn pests.",
@@ -22,6 +22,8 @@ app.command()(service.doctor)
 app.command()(service.flash)
 app.command()(detect.detect)
 app.command()(export.export)
+app.command()(backup.backup)
+app.command()(backup.restore)
 app.add_typer(cloud.app, name="cloud")
 app.add_typer(system.system, name="system")
 app.command(context_settings=model.PASS_EVERYTHING)(model.model)

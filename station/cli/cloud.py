@@ -13,6 +13,8 @@ from typer import Argument, Option
 
 from station.errors import StationError
 
+from .backup import Backup, NewBackup
+
 if TYPE_CHECKING:
     from station.cloud.database import Database
 
@@ -43,6 +45,9 @@ def _text(variable: str, about: str, metavar: str = "URL") -> object:
     return Option(envvar=f"STATION_CLOUD_{variable}", metavar=metavar, help=about)
 
 
+StorageUrl = Annotated[str | None, _text("STORAGE", "For photos, as s3://bucket/folder.")]
+
+
 @app.callback(invoke_without_command=True)
 def cloud(
     context: typer.Context,
@@ -57,7 +62,7 @@ def cloud(
         bool, Option("--allow-plain", help="Allows HTTP and MQTT without TLS beyond loopback.")
     ] = False,
     workers: Annotated[int, Option(min=1, max=64)] = 1,
-    storage: Annotated[str | None, _text("STORAGE", "For photos, as s3://bucket/folder.")] = None,
+    storage: StorageUrl = None,
     mqtt: Annotated[str | None, _text("MQTT", "The broker, with the server's own login.")] = None,
     mqtt_ca: Annotated[Path | None, Option(help="The broker's CA, if it is your own.")] = None,
     broker_url: Annotated[
@@ -75,7 +80,7 @@ def cloud(
     if not find_spec("sqlalchemy"):
         raise StationError("The fleet server needs more packages: pip install '.[cloud]'")
     if context.invoked_subcommand:
-        context.obj = folder, database
+        context.obj = folder, database, storage
         return
     from station.cloud import launch
     from station.cloud.options import Options
@@ -98,12 +103,18 @@ def cloud(
     launch.serve(options, host, port, workers, tls, broker_url)
 
 
+def _places(
+    context: typer.Context, folder: Path | None, database: str | None, storage: str | None = None
+) -> tuple[Path, str | None, str | None]:
+    """These options may stand before or after the subcommand."""
+    return folder or context.obj[0] or FOLDER, database or context.obj[1], storage or context.obj[2]
+
+
 @contextmanager
 def _database(context: typer.Context, folder: Path | None, url: str | None) -> Iterator["Database"]:
-    """Its options may stand before or after the subcommand."""
     from station.cloud.database import Database
 
-    with closing(Database(folder or context.obj[0] or FOLDER, url or context.obj[1])) as database:
+    with closing(Database(*_places(context, folder, url)[:2])) as database:
         yield database.migrate()
 
 
@@ -155,3 +166,36 @@ def add_user(
             Accounts(db).set_password(name, password)
         else:
             print(login_link(Enrolment(db).addresses()[0], token))
+
+
+@app.command()
+def backup(
+    context: typer.Context,
+    file: NewBackup,
+    without_storage: Annotated[
+        bool, Option("--without-storage", help="For a bucket that is kept safe in another way.")
+    ] = False,
+    folder: Folder = None,
+    database: DatabaseUrl = None,
+    storage: StorageUrl = None,
+) -> None:
+    """Write the database, photos and files to one file, whether or not the server runs."""
+    from station.cloud.backup import back_up
+
+    back_up(file, *_places(context, folder, database, storage), with_storage=not without_storage)
+    print(f"Written to {file}.")
+
+
+@app.command()
+def restore(
+    context: typer.Context,
+    file: Backup,
+    folder: Folder = None,
+    database: DatabaseUrl = None,
+    storage: StorageUrl = None,
+) -> None:
+    """Put a backup into a new folder or an empty database, before the server's first start."""
+    from station.cloud import backup
+
+    backup.restore(file, *_places(context, folder, database, storage))
+    print("Restored. Stations send again what is newer than the backup.")

@@ -1,12 +1,15 @@
 """SQLite or PostgreSQL, migrated and ready."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from alembic import command
 from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, Executable, Row, Table, create_engine, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -14,7 +17,9 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, Operationa
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from station.errors import StationError, Unavailable
+from station.store.database import SET_UP, is_damage
 
+DATABASE_FILE = "cloud.db"
 MIGRATIONS = Path(__file__).with_name("migrations")
 MIGRATION_LOCK = 0x5354_4154
 SQLITE_WAITS_S = 30
@@ -32,7 +37,7 @@ class Database:
         if self.is_sqlite:
             if not address:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            url = url.set(database=url.database or str(folder / "cloud.db"))
+            url = url.set(database=url.database or str(folder / DATABASE_FILE))
         elif url.get_backend_name() in ("postgres", "postgresql"):
             url = url.set(drivername="postgresql+psycopg")
         else:
@@ -46,6 +51,7 @@ class Database:
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
         )
+        self._writers_turn = threading.Lock()
         if self.is_sqlite:
             event.listen(self._engine, "connect", _set_up_sqlite)
 
@@ -67,15 +73,38 @@ class Database:
         try:
             with self._engine.begin() as db:
                 yield db
-        except (OperationalError, InterfaceError, PoolTimeout) as error:
-            cause = str(error.orig if isinstance(error, DBAPIError) else error).splitlines()[0]
-            raise Unavailable(f"The database fails: {cause}") from None
+        except (DBAPIError, PoolTimeout) as error:
+            cause = (error.orig if isinstance(error, DBAPIError) else None) or error
+            if isinstance(error, OperationalError | InterfaceError | PoolTimeout) or is_damage(
+                cause
+            ):
+                raise Unavailable(f"The database fails: {str(cause).splitlines()[0]}") from None
+            raise
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._connected() as db:
+        with ExitStack() as stack:
+            if self.is_sqlite:
+                # Before 3.51.3, a write during another connection's checkpoint can damage the file.
+                if not self._writers_turn.acquire(timeout=SQLITE_WAITS_S):
+                    raise Unavailable("The database fails: it is busy for too long.")
+                stack.callback(self._writers_turn.release)
+            db = stack.enter_context(self._connected())
             if self.is_sqlite:  # It cannot wait for the right to write once it has read.
                 db.exec_driver_sql("BEGIN IMMEDIATE")
+            yield db
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every query sees the same moment, in this version's tables. Writers go on meanwhile."""
+        one_moment = (
+            "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        )
+        with self._connected() as db:
+            db.exec_driver_sql(one_moment)
+            newest = ScriptDirectory.from_config(alembic_config(db)).get_current_head()
+            if MigrationContext.configure(db).get_current_revision() != newest:
+                raise StationError("No fleet server of this version has run on that database.")
             yield db
 
     def rows(self, query: Executable) -> Sequence[AnyRow]:
@@ -92,7 +121,7 @@ class Database:
 
 
 def _set_up_sqlite(connection: Any, _: object) -> None:  # noqa: ANN401
-    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+    connection.executescript(SET_UP)
 
 
 def alembic_config(db: Connection) -> Config:

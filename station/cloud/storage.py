@@ -10,6 +10,8 @@ from obstore.exceptions import BaseError
 from obstore.store import LocalStore, from_url
 
 from station.errors import Unavailable
+from station.files import sync
+from station.store.enrolment import original
 
 
 @contextmanager
@@ -33,6 +35,15 @@ class Storage:
     def put(self, key: str, content: bytes | IO[bytes]) -> None:
         with _naming_failures():
             self._store.put(key, content)
+            # obstore does not sync, and a station drops first the photos that are acknowledged.
+            if isinstance(self._store, LocalStore):
+                for part in (Path(key), *Path(key).parents):
+                    sync(Path(self._store.prefix or "/") / part)
+
+    def sizes(self) -> dict[str, int]:
+        """Of everything, by key."""
+        with _naming_failures():
+            return {one["path"]: one["size"] for some in self._store.list() for one in some}
 
     def get(self, key: str) -> bytes | None:
         with _naming_failures():
@@ -53,7 +64,7 @@ class Storage:
 
 
 def photo_key(enrolment: str, topic: str, record_id: str, size: str) -> str:
-    return f"{topic}/{enrolment}/{record_id}.{size}"
+    return f"{topic}/{original(enrolment)}/{record_id}.{size}"
 
 
 def file_key(sha256: str) -> str:
