@@ -2,14 +2,19 @@
 
 import json
 import socket
-import subprocess
 import threading
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from station.errors import StationError
+from station.programs import run
+
 INTERFACES = Path("/sys/class/net")
+USB_DRIVERS = Path("/sys/bus/usb/drivers")
+# The kernel binds these to modems alone.
+MODEM_DRIVERS = ("option", "qcserial", "sierra", "qmi_wwan", "cdc_mbim", "huawei_cdc_ncm")
 LOOPBACK = "lo"
 ETHERNET_TYPE = "1"
 MMCLI_S = 20
@@ -69,28 +74,45 @@ class Modem:
         return self.sent_bytes + self.received_bytes
 
 
+def _traffic(interfaces: list[str]) -> tuple[int, int]:
+    counters = [c for name, c in psutil.net_io_counters(pernic=True).items() if name in interfaces]
+    return sum(c.bytes_sent for c in counters), sum(c.bytes_recv for c in counters)
+
+
 def modem() -> Modem | None:
     """As ModemManager sees it, which may take MMCLI_S."""
     try:
-        command = ["mmcli", "--modem", "any", "--output-json"]
-        printed = subprocess.run(command, capture_output=True, check=True, timeout=MMCLI_S).stdout
+        printed = run("mmcli", "--modem", "any", "--output-json", timeout_s=MMCLI_S)
         whole = json.loads(printed)["modem"]
         about = {key: value for key, value in whole["generic"].items() if value != UNKNOWN}
         operator = whole.get("3gpp", {}).get("operator-name", UNKNOWN)
         signal = about["signal-quality"]["value"]
         # A modem that is dialled through a serial port has no interface among its ports.
         ports = [*(port.split()[0] for port in about["ports"]), "ppp0"]
-        counters = [c for name, c in psutil.net_io_counters(pernic=True).items() if name in ports]
+        sent_bytes, received_bytes = _traffic(ports)
         return Modem(
             signal_pct=0 if signal == UNKNOWN else int(signal),
             operator=None if operator == UNKNOWN else operator,
             state=about.get("state-failed-reason") or about.get("state", "unknown"),
             device=about.get("physdev") or about.get("device", ""),
-            sent_bytes=sum(counter.bytes_sent for counter in counters),
-            received_bytes=sum(counter.bytes_recv for counter in counters),
+            sent_bytes=sent_bytes,
+            received_bytes=received_bytes,
         )
-    except (OSError, subprocess.SubprocessError, ValueError, KeyError):
+    except (OSError, StationError, ValueError, KeyError):
         return None
+
+
+def modem_on_usb() -> Modem | None:
+    """As the kernel sees it. ModemManager does not list one that has not answered its probes."""
+    ports = [port for driver in MODEM_DRIVERS for port in (USB_DRIVERS / driver).glob("*-*:*")]
+    if not ports:
+        return None
+    device = ports[0].resolve().parent
+    interfaces = [path.name for path in device.glob("*:*/net/*")]
+    # Some dial by themselves, and work as an Ethernet adapter with no ModemManager.
+    has_address = any(name in interfaces and ":" not in ip for ip, name in addresses().items())
+    state = "connected" if has_address else "unknown"
+    return Modem(0, None, state, str(device), *_traffic(interfaces))
 
 
 class ModemReader:

@@ -8,12 +8,16 @@ from dataclasses import replace
 import pytest
 
 from station import network
-from station.network import Modem, ModemReader
-from station.system import modem_care
+from station.network import Modem, ModemReader, modem_on_usb
 from station.system.hotspot import Hotspot
 from station.system.modem_care import ModemCare
 
 ONLINE = Modem(60, "Rural", "connected", "", sent_bytes=0, received_bytes=0)
+STEPS = [
+    ["mmcli --modem=any --disable", "nmcli --wait=0 connection up id station-4g"],
+    ["mmcli --modem=any --reset"],
+    ["usbreset 001/012", "systemctl restart ModemManager.service"],
+]
 
 
 class Tools:
@@ -21,7 +25,7 @@ class Tools:
 
     def __init__(self, folder):
         self.folder = folder
-        for name in ("mmcli", "nmcli", "iw", "systemctl"):
+        for name in ("mmcli", "nmcli", "iw", "systemctl", "usbreset"):
             script = f'echo {name} "$@" >>{folder}/calls; exec /bin/cat {folder}/{name}.says'
             (folder / name).write_text(f"#!/bin/sh\n{script}\n")
             (folder / name).chmod(0o755)
@@ -40,18 +44,31 @@ class Tools:
 @pytest.fixture
 def tools(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(modem_care, "UNPLUGGED_S", 0)
     return Tools(tmp_path)
+
+
+@pytest.fixture
+def usb(tmp_path, monkeypatch):
+    """A modem's folder in /sys, with the driver bound to one of its serial ports."""
+    device, driver = tmp_path / "devices/1-1.2", tmp_path / "drivers/option"
+    (device / "1-1.2:1.0").mkdir(parents=True)
+    (device / "busnum").write_text("1\n")
+    (device / "devnum").write_text("12\n")
+    (driver / "module").mkdir(parents=True)
+    (driver / "1-1.2:1.0").symlink_to(device / "1-1.2:1.0")
+    monkeypatch.setattr(network, "USB_DRIVERS", driver.parent)
+    return device
 
 
 def test_operator_and_trouble_are_what_modemmanager_says(tools):
     generic = {"ports": ["lo (net)"], "signal-quality": {"value": "67"}, "state": "connected"}
-    generic |= {"state-failed-reason": "--", "device": "/sys/usb1/1-1"}
+    generic |= {"state-failed-reason": "--", "device": "a-name", "physdev": "/sys/usb1/1-1"}
     tools.say(
         "mmcli", json.dumps({"modem": {"generic": generic, "3gpp": {"operator-name": "移动"}}})
     )
     modem = network.modem()
     assert (modem.signal_pct, modem.operator, modem.state) == (67, "移动", "connected")
+    assert modem.device == "/sys/usb1/1-1"
     generic |= {"state": "failed", "state-failed-reason": "sim-missing"}
     tools.say("mmcli", json.dumps({"modem": {"generic": generic, "3gpp": {"operator-name": "--"}}}))
     assert network.modem().operator is None
@@ -72,24 +89,31 @@ def minutes_of_resets(tools, modem_at, minutes):
     care, resets = ModemCare(), []
     for minute in range(minutes):
         notice = care.review(modem_at(minute), 60 * minute)
-        if calls := tools.called():
-            resets.append((minute, calls.split()[2]))
+        if calls := tools.called().replace("mmcli --modem any --output-json\n", ""):
+            resets.append((minute, calls.splitlines()))
     return resets, notice
 
 
-def test_a_modem_that_stays_offline_is_reset_ever_harder_and_ever_more_seldom(tools):
-    (tools.folder / "authorized").write_text("")
-    stuck = replace(ONLINE, state="searching", device=str(tools.folder))
+def test_a_modem_that_stays_offline_is_reset_ever_harder_and_ever_more_seldom(tools, usb):
+    stuck = replace(ONLINE, state="searching", device=str(usb))
     resets, notice = minutes_of_resets(tools, lambda _: stuck, 900)
-    assert [how for _, how in resets[:4]] == [
-        "--disable",
-        "--reset",
-        "ModemManager.service",
-        "--disable",
-    ]
+    assert [how for _, how in resets[:4]] == [*STEPS, STEPS[0]]
     assert [minute for minute, _ in resets] == [10, 20, 30, 70, 110, 150, 310, 470, 630, 870]
-    assert (tools.folder / "authorized").read_text() == "1"
     assert "4G is down" in notice
+
+
+def test_a_modem_that_is_wedged_from_the_boot_on_gets_every_step(tools, usb):
+    (tools.folder / "mmcli.says").unlink()  # As "couldn't find modem", it prints nothing and fails.
+    resets, notice = minutes_of_resets(tools, lambda _: network.modem() or modem_on_usb(), 31)
+    assert [how for _, how in resets] == STEPS
+    assert "4G is down" in notice
+
+
+def test_a_modem_that_works_without_modemmanager_or_is_not_fitted_is_left_alone(tools, usb):
+    (usb / "1-1.2:1.4/net/lo").mkdir(parents=True)
+    assert minutes_of_resets(tools, lambda _: modem_on_usb(), 31) == ([], None)
+    (network.USB_DRIVERS / "option/1-1.2:1.0").unlink()
+    assert modem_on_usb() is None
 
 
 @pytest.mark.parametrize(
@@ -110,7 +134,7 @@ def test_the_notice_clears_when_data_flows_again(tools):
     def modem_at(minute):
         return replace(ONLINE, received_bytes=minute) if minute > 12 else replace(ONLINE, state="x")
 
-    assert minutes_of_resets(tools, modem_at, 40) == ([(10, "--disable")], None)
+    assert minutes_of_resets(tools, modem_at, 40) == ([(10, STEPS[0])], None)
 
 
 def test_the_hotspot_comes_without_a_wifi_and_gives_way_only_while_no_phone_is_on_it(tools):

@@ -2,7 +2,6 @@
 
 import shutil
 import struct
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from station.errors import StationError
+from station.programs import run
 
 from . import wire
 from .link import Link
@@ -75,19 +75,15 @@ def _write(port: str, content: bytes, *options: str) -> None:
     with tempfile.NamedTemporaryFile() as file:
         file.write(content)
         file.flush()
-        command = ["stm32flash", "-f", "-w", file.name, "-v", *options, port]
         try:
-            result = subprocess.run(
-                command, capture_output=True, text=True, timeout=LONGEST_WRITE_S
+            run(
+                "stm32flash", "-f", "-w", file.name, "-v", *options, port, timeout_s=LONGEST_WRITE_S
             )
-            problem = result.returncode and (" ".join(result.stderr.split())[-200:] or "it failed")
-        except subprocess.TimeoutExpired:
-            problem = "it did not finish"
-    if problem:
-        raise StationError(
-            f"stm32flash: {problem.rstrip('.')}. The trap is safe, but may stay off until "
-            "`station flash` succeeds. Check the UART, BOOT0 and reset wires, and run it again."
-        )
+        except StationError as error:
+            raise StationError(
+                f"{error} The trap is safe, but may stay off until `station flash` succeeds. "
+                "Check the UART, BOOT0 and reset wires, and run it again."
+            ) from None
 
 
 def flash(path: Path, port: str) -> None:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from station.programs import run
+
 from .profiles import HOTSPOT
-from .programs import run
 
 LOGIN_FILE = "hotspot"
 # For NetworkManager to find and join a network that it knows.

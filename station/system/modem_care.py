@@ -1,7 +1,6 @@
 """Gets a stuck modem going again, in steps from the gentlest, without spending data."""
 
 import logging
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,16 +8,15 @@ from pathlib import Path
 
 from station.errors import StationError
 from station.network import Modem
+from station.programs import run
 
 from .profiles import MOBILE
-from .programs import run
 
 log = logging.getLogger("station")
 
 STEP_S = 600
 # Where there is no coverage, no reset helps. Operators bar a SIM that attaches too often.
 LONGEST_STEP_S = 4 * 3600
-UNPLUGGED_S = 2
 NEEDS_A_PERSON = {
     "sim-missing": "The modem has no SIM card.",
     "locked": "The SIM card asks for a PIN. Turn that off in a phone.",
@@ -26,27 +24,26 @@ NEEDS_A_PERSON = {
 
 
 def _reconnect(modem: Modem) -> None:
-    run("mmcli", "--modem=any", "--disable")
-    run("mmcli", "--modem=any", "--enable")
-    run("nmcli", "--wait=0", "connection", "up", "id", MOBILE)
+    try:
+        run("mmcli", "--modem=any", "--disable")
+    finally:
+        # This enables it too. After a refused APN, NetworkManager does not dial again by itself.
+        run("nmcli", "--wait=0", "connection", "up", "id", MOBILE)
 
 
 def _reset(modem: Modem) -> None:
     run("mmcli", "--modem=any", "--reset")
 
 
-def _replug(modem: Modem) -> None:
-    """The kernel drops the USB device and finds it anew."""
-    switch = Path(modem.device) / "authorized"
-    with suppress(OSError):  # It has left the bus.
-        if switch.is_absolute() and switch.exists():
-            switch.write_text("0")
-            time.sleep(UNPLUGGED_S)
-            switch.write_text("1")
+def _reset_usb(modem: Modem) -> None:
+    """A reset of its port needs no answer from its firmware."""
+    with suppress(OSError, StationError):  # It has left the bus.
+        bus, number = (int(Path(modem.device, name).read_text()) for name in ("busnum", "devnum"))
+        run("usbreset", f"{bus:03}/{number:03}")
     run("systemctl", "restart", "ModemManager.service", timeout_s=120)
 
 
-STEPS: list[Callable[[Modem], None]] = [_reconnect, _reset, _replug]
+STEPS: list[Callable[[Modem], None]] = [_reconnect, _reset, _reset_usb]
 
 
 @dataclass

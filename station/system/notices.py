@@ -13,7 +13,6 @@ from .places import HERE, Places
 log = logging.getLogger("station")
 
 Name = Literal["boot_file", "card", "modem", "stick", "update"]
-HOUR_S = 3600
 
 
 def _read(name: Name, places: Places) -> str | None:

@@ -15,13 +15,13 @@ from pathlib import Path
 from station.config import PRIVATE, Settings, SettingsFile
 from station.errors import StationError
 from station.files import write_atomically
+from station.programs import run
 
 from . import profiles
 from .boot_file import BootFile, read_boot_file
 from .hotspot import LOGIN_FILE
 from .notices import post
 from .places import Places
-from .programs import run
 
 ZONES = Path("/usr/share/zoneinfo")
 # Without the characters that look like each other on a small screen.

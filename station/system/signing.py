@@ -4,10 +4,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from station.errors import StationError
+from station.programs import Failed, run
 from station.vision.bundle import MANIFEST_FILE, SIGNATURE_FILE, bundle_file, load_bundle
 
 from .places import HERE
-from .programs import Failed, run
 
 KEY_FILE, CERTIFICATE_FILE = "owner.key", "owner.pem"
 OPENSSL = ("openssl", "pkeyutl", "-rawin", "-digest", "sha256")

@@ -12,10 +12,11 @@ from pathlib import Path
 from station.client import Client, Unreachable
 from station.errors import StationError
 from station.files import write_atomically
+from station.insight.hours import HOUR_S
+from station.programs import run
 
-from .notices import HOUR_S, post
+from .notices import post
 from .places import Places
-from .programs import run
 from .update import install_update
 
 # A stick that is in at power-on is found before the station listens.

@@ -6,8 +6,7 @@ import threading
 from contextlib import suppress
 
 from station.errors import StationError
-
-from .programs import run
+from station.programs import run
 
 
 def feed_watchdog(polled: threading.Event) -> None:

@@ -12,10 +12,11 @@ from pydantic import BaseModel, ValidationError
 from station.client import Client
 from station.errors import StationError
 from station.files import write_atomically
+from station.insight.hours import HOUR_S
+from station.programs import run
 
-from .notices import HOUR_S, post
+from .notices import post
 from .places import Places
-from .programs import run
 from .update import system_version
 
 SLOTS = "/usr/lib/station/slots"

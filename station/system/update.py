@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from station.errors import StationError
+from station.programs import Failed, run
 
 from .places import HERE
-from .programs import Failed, run
 
 LONGEST_INSTALL_S = 3600
 

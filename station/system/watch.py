@@ -4,7 +4,7 @@ import logging
 import time
 
 from station.errors import StationError
-from station.network import modem
+from station.network import modem, modem_on_usb
 
 from .hotspot import Hotspot
 from .modem_care import ModemCare
@@ -23,5 +23,5 @@ def watch(places: Places) -> None:
             hotspot.review(time.monotonic())
         except StationError as error:
             log.warning("%s", error)
-        post("modem", care.review(modem(), time.monotonic()), places)
+        post("modem", care.review(modem() or modem_on_usb(), time.monotonic()), places)
         time.sleep(ROUND_S)
