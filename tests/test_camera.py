@@ -19,7 +19,7 @@ def script(tmp_path, monkeypatch):
 
 @pytest.fixture
 def camera(script):
-    camera = PiCamera(timeout_s=8)
+    camera = PiCamera(timeout_s=8, focus_s=0.1)
     yield camera
     camera.close()
 
@@ -30,9 +30,20 @@ def test_a_photo_has_twelve_megapixels_and_red_stays_red(camera):
     assert photo.getpixel((9, 9)) == pytest.approx((255, 0, 0), abs=3)
 
 
+@pytest.mark.parametrize("lens", ["lens", "stuck lens"])
+def test_a_camera_with_autofocus_gives_a_photo_even_if_it_never_focuses(camera, script, lens):
+    script.write_text(lens)
+    assert camera.shoot().startswith(b"\xff\xd8")
+
+
 @pytest.mark.parametrize(
     ("mishap", "message"),
-    [("hang", "did not answer"), ("crash", "crashed"), ("absent", "No camera is connected")],
+    [
+        ("hang", "did not answer"),
+        ("crash", "crashed"),
+        ("absent", "No camera is connected"),
+        ("busy", "resource busy.*another program"),
+    ],
 )
 def test_after_a_mishap_the_next_photo_works(camera, script, mishap, message):
     script.write_text(mishap)
