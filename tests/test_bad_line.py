@@ -3,13 +3,13 @@
 import os
 import random
 import select
-import threading
 import time
 import tty
 from collections import Counter
 from contextlib import contextmanager, suppress
 
 import pytest
+from background import in_background
 from bench import EVENING, MILD
 from running import eventually
 
@@ -19,18 +19,6 @@ from station.sim.world import Conditions, World
 
 SPEED = 40
 PULSES = {"kill_flap", "dry_flap", "vibrator", "conveyor"}
-
-
-@contextmanager
-def in_background(run):
-    stopping = threading.Event()
-    thread = threading.Thread(target=run, args=[stopping])
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
 
 
 @contextmanager

@@ -3,8 +3,10 @@
 import os
 import select
 import threading
+import time
 
 import pytest
+from background import in_background
 from bench import EVENING, MILD
 
 from station.core.machine import Actuator
@@ -18,24 +20,21 @@ LAMP = frozenset({Actuator.LAMP})
 @pytest.fixture
 def mcu(firmware):
     """A running MCU. Call it with a mishap, which then meets the next order."""
-    stopping, between_passes, mishaps = threading.Event(), threading.Lock(), []
+    between_passes, mishaps = threading.Lock(), []
 
     def plan(mishap):
         with between_passes:
             mishaps.append(mishap)
         return mishaps
 
-    def run():
+    def run(stopping):
         while not stopping.is_set():
             if select.select([firmware.uart], [], [], 0.05)[0]:
                 with between_passes:
                     mishaps.pop()() if mishaps else firmware.step(0, 0, MILD | {"air_c": -3.25})
 
-    thread = threading.Thread(target=run)
-    thread.start()
-    yield plan
-    stopping.set()
-    thread.join()
+    with in_background(run):
+        yield plan
 
 
 def test_readings_come_in_their_units_and_an_absent_sensor_is_not_zero(firmware, mcu):
@@ -77,6 +76,19 @@ def test_a_second_reader_is_kept_off_the_port(firmware, mcu):
     first.exchange(LAMP, 85)
     with pytest.raises(StationError, match="another program"):
         Link(firmware.port).exchange(LAMP, 85)
+
+
+def test_a_write_that_a_busy_pi_keeps_waiting_is_no_fault_of_the_port(firmware, mcu, monkeypatch):
+    write, delays_s = os.write, [0.2]
+
+    def slow_write(*arguments):
+        if delays_s and threading.current_thread() is threading.main_thread():
+            time.sleep(delays_s.pop())
+        return write(*arguments)
+
+    monkeypatch.setattr(os, "write", slow_write)
+    assert Link(firmware.port).exchange(LAMP, 85).outputs == LAMP
+    assert not delays_s
 
 
 def test_a_silent_mcu_is_named(firmware):

@@ -2,10 +2,11 @@
 
 import socket
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from background import in_background
 from bench import MILD, Wire
 
 from station.clock import SystemClock
@@ -14,21 +15,12 @@ from station.system.rtc import seed_clock
 from station.system.systemd import feed_watchdog
 
 
-@contextmanager
 def answering(firmware):
-    stopping = threading.Event()
-
-    def run():
+    def run(stopping):
         while not stopping.wait(0.005):
             firmware.step(0, 0, MILD)
 
-    thread = threading.Thread(target=run)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
+    return in_background(run)
 
 
 @pytest.fixture

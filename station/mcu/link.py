@@ -32,7 +32,7 @@ class ProtocolMismatch(StationError):
 
 class Link:
     def __init__(self, port: str, *, wind_in_hundredths: bool = False) -> None:
-        # Exclusive, because a second reader would steal bytes.
+        # A second reader would steal bytes. The lock keeps out only those that ask for it.
         self._serial = serial.Serial(
             baudrate=wire.BAUD, timeout=ASK_EVERY_S, write_timeout=0.15, exclusive=True
         )
@@ -82,7 +82,7 @@ class Link:
             self.close()
             code = getattr(error, "errno", None)
             reason = os.strerror(code) if code else "it does not work as a serial port"
-            if code == errno.EWOULDBLOCK:
+            if code in (errno.EWOULDBLOCK, errno.EBUSY):
                 reason = "another program is using it"
             raise StationError(
                 f"Cannot use the serial port {self._port}: {reason}. "
@@ -90,7 +90,12 @@ class Link:
             ) from None
 
     def _send(self, message: wire.Message) -> None:
-        self._serial.write(framing.encode(self._sequence, message))
+        try:
+            self._serial.write(framing.encode(self._sequence, message))
+        except serial.SerialTimeoutException:
+            # pyserial raises this after a good write too, if the thread was kept waiting. If the
+            # line does stand still, old orders must not wait there to renew the lease later.
+            self._serial.reset_output_buffer()
 
     def _ask(self, order: wire.Order) -> Iterator[wire.Message]:
         """What is heard until it is time to ask again. Nothing of another protocol gets through."""
