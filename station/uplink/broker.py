@@ -6,7 +6,6 @@ is why the broker hangs up. So each connection has a new client, and the outbox 
 
 import logging
 import queue
-import socket
 import ssl
 import threading
 import time
@@ -27,6 +26,7 @@ from station.errors import StationError
 
 from .budget import EXCHANGE_BYTES, FAILED_DIAL_BYTES, HANDSHAKE_BYTES, OVERHEAD
 from .line import LOOK_S, Lost, Rejected
+from .pump import Pump
 
 # Just longer than from one telemetry to the next, so that no ping is paid for.
 KEEPALIVE_S = 330
@@ -48,7 +48,7 @@ class Post(NamedTuple):
 
 
 class Broker:
-    """`hear` gets each message, on paho's thread."""
+    """`hear` gets each message, and `wake` is told of the end, both on the pump's thread."""
 
     def __init__(
         self,
@@ -57,13 +57,15 @@ class Broker:
         hear: Callable[[MQTTMessage], None],
         stopping: threading.Event,
         count_bytes: Callable[[int], None] = lambda _: None,
+        wake: Callable[[], None] = lambda: None,
     ) -> None:
         self._settings, self._url = settings, urlsplit(settings.url)
-        self._stopping, self._count_bytes = stopping, count_bytes
+        self._stopping, self._count_bytes, self._wake = stopping, count_bytes, wake
         self._port = self._url.port or (8883 if self._url.scheme == "mqtts" else 1883)
         self.name = f"The MQTT broker {self._url.hostname}:{self._port}"
         self._replies: queue.SimpleQueue[tuple[int | None, ReasonCode]] = queue.SimpleQueue()
         self._ended: Lost | None = None
+        self._pump: Pump | None = None
         self._largest_bytes = 2**28
 
         self._client = client = Client(
@@ -72,7 +74,7 @@ class Broker:
         if self._url.username:
             password = self._url.password and unquote(self._url.password)
             client.username_pw_set(unquote(self._url.username), password)
-        # Otherwise an exception in a callback silently ends paho's thread.
+        # Otherwise an exception in a callback ends the connection.
         client.suppress_exceptions = True
         client.connect_timeout = REPLY_S
         client.enable_logger(logging.getLogger("paho"))
@@ -101,10 +103,8 @@ class Broker:
             failure = Rejected if isinstance(error, ssl.SSLCertVerificationError) else Lost
             raise failure(f"{self.name} cannot be reached: {error.strerror or error}.") from None
         self._count_bytes(HANDSHAKE_BYTES)
-        if isinstance(connection := self._client.socket(), socket.socket):
-            # Or an answer waits 40 ms behind the acknowledgement of its command.
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._client.loop_start()
+        if self._client.socket():
+            self._pump = Pump(self._client, self._pump_ended)
         self.wait_for(None, self._replies, REPLY_S)
 
     def subscribe(self, *topics: str) -> ReasonCode:
@@ -138,24 +138,19 @@ class Broker:
         if size + PUBLISH_HEADER_BYTES > self._largest_bytes:
             raise Refused(f"{refusal}: it takes {self._largest_bytes} bytes at most.")
         self._client.on_publish = lambda _, __, mid, code, ___: self._replies.put((mid, code))
-        mid = self.send_off(post, 1, number).mid
-        verdict = self.wait_for(mid, self._replies, REPLY_S + size / SLOWEST_BYTES_A_SECOND)
+        try:
+            mid = self.send_off(post, 1, number).mid
+            verdict = self.wait_for(mid, self._replies, REPLY_S + size / SLOWEST_BYTES_A_SECOND)
+        finally:  # paho calls it for QoS 0 too, and nobody would take those from the queue.
+            self._client.on_publish = None
         if verdict.is_failure:
             raise Refused(f"{refusal}: {verdict}.")
 
     def close(self) -> None:
         # A plain goodbye would cancel the last will, and leave the status saying "online".
         self._client.disconnect(ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message"))
-        # On a dead link paho would wait until the keep-alive ends.
-        cut = threading.Timer(1, self._cut)
-        cut.start()
-        self._client.loop_stop()
-        cut.cancel()
-
-    def _cut(self) -> None:
-        if isinstance(connection := self._client.socket(), socket.socket):
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
+        if self._pump:
+            self._pump.finish()
 
     def wait_for(
         self,
@@ -173,7 +168,11 @@ class Broker:
             self.check()
         raise Lost(f"{whose or self.name} does not answer.")
 
-    # paho's callbacks, on its own thread.
+    # On the pump's thread.
+
+    def _pump_ended(self) -> None:
+        self._ended = self._ended or Lost(f"{self.name} has dropped the connection.")
+        self._wake()
 
     def _connected(
         self, _: Client, __: object, ___: object, code: ReasonCode, terms: Properties | None

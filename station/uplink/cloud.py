@@ -13,7 +13,7 @@ from station.config.sections import CloudSettings
 from station.errors import StationError
 
 from .budget import EXCHANGE_BYTES, FAILED_DIAL_BYTES, HANDSHAKE_BYTES, OVERHEAD
-from .line import Lost, Rejected
+from .line import Later, Lost, Rejected
 
 PATIENCE_S = 30
 # A connection that has been quiet for longer may be one that the carrier has forgotten.
@@ -100,7 +100,9 @@ class Cloud:
         self._used_s = self._now_s()
         if reply.status_code == 401:
             raise Rejected(f"{self.name} does not know this token. Check cloud.url.")
-        if reply.is_redirect or reply.status_code >= 500 or reply.status_code in (408, 429):
+        if reply.status_code == 429:
+            raise Later(self.refusal(reply))
+        if reply.is_redirect or reply.status_code >= 500 or reply.status_code == 408:
             raise Lost(self.refusal(reply))
         return reply
 

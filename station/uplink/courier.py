@@ -12,8 +12,9 @@ from station.clock import Clock
 from station.store import StoreError
 from station.store.outbox import Destination, Letter, Outbox, Turn
 
+from .bell import Bell
 from .budget import Budget
-from .line import LOOK_S, Line, Lost, Rejected
+from .line import Later, Line, Lost, Rejected
 from .messages import HEARTBEAT_S, MOST_MESSAGE_BYTES
 from .retries import AFTER_LOSS, AFTER_REFUSAL, Retries
 
@@ -38,20 +39,20 @@ class Courier:
     # While this is set, another courier serves the same destination.
     relieved: threading.Event = field(default_factory=threading.Event)
     connected: threading.Event = field(default_factory=threading.Event)
+    bell: Bell = field(default_factory=Bell)
 
     def __post_init__(self) -> None:
-        self._bell, self._losses = threading.Event(), Counter[int]()
+        self._losses = Counter[int]()
         self._unconfirmed: list[int] = []
         self._complained = self._has_postponed = False
         self._back_off_s, self._routine_due_s, self._batch = 1, 0.0, 1
         self._retries = Retries(self.outbox, self.destination)
 
     def run(self, stopping: threading.Event) -> None:
-        self.outbox.bells.add(self._bell)
         while not stopping.is_set():
             if self.relieved.is_set():
                 self.fault(self.name, None)
-                stopping.wait(1)
+                self.bell.doze()
                 continue
             started_s, longest_s = time.monotonic(), LONGEST_BACK_OFF_S
             try:
@@ -69,7 +70,6 @@ class Courier:
             self.connected.clear()
             stopping.wait(min(self._back_off_s, longest_s))
             self._back_off_s = min(2 * self._back_off_s, longest_s)
-        self.outbox.bells.discard(self._bell)
 
     def _serve(self, stopping: threading.Event) -> None:
         with closing(self.dial(stopping)) as line:
@@ -77,14 +77,13 @@ class Courier:
             self.connected.set()
             self._routine_due_s = 0
             while not stopping.is_set() and not self.relieved.is_set():
-                self._bell.clear()
                 letters = []
                 with suppress(StoreError):  # Whoever writes to the store reports that.
                     self._confirm()
                     letters = self._due(line)
                 self._deliver(line, letters)
                 if not letters:
-                    self._bell.wait(LOOK_S)
+                    self.bell.doze()
 
     def _confirm(self) -> None:
         """On a full disk they cannot be deleted, and must not be sent again for that."""
@@ -117,6 +116,8 @@ class Courier:
     def _deliver(self, line: Line, letters: list[Letter]) -> None:
         try:
             refusals = line.send(letters)
+        except Later:
+            raise
         except Lost as loss:
             # Smaller batches get through a bad link, and single out a message that is to blame.
             self._batch = max(1, len(letters) // 4) if letters else self._batch

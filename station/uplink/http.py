@@ -67,12 +67,14 @@ class HttpLine:
                     *lines, line = (line[: 2 * MAX_COMMAND_BYTES] + block).split(b"\n")
                     for command in (x[6:] for x in lines if x.startswith(b"data: ")):
                         receipt = self._desk.submit(command, "cloud")
-                        if receipt.kind != "recorded":
+                        if receipt.kind != "recorded" and receipt.is_answered:
                             self._unrecorded.append(receipt.answer.as_json())
+                            self._desk.wake()
         except FAILURES as error:
             ended = self._down.lost(error)
         finally:
             self._ended = ended
+            self._desk.wake()
 
     def send(self, letters: list[Letter]) -> dict[int, str]:
         if self._ended:

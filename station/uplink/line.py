@@ -22,6 +22,10 @@ class Rejected(Lost):
     """A wrong secret or certificate. Trying again soon would only cost data."""
 
 
+class Later(Lost):
+    """The other side is busy, which is no message's fault."""
+
+
 @dataclass(frozen=True)
 class Desk:
     """What a line may ask of the station."""
@@ -31,6 +35,8 @@ class Desk:
     submit: Callable[[bytes, str], Receipt]
     count_bytes: Callable[[int], None]
     introduce: Callable[[str], None]
+    # For a line that has ended, or has something of its own to send.
+    wake: Callable[[], None]
 
 
 class Line(Protocol):

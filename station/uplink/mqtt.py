@@ -17,7 +17,7 @@ from .broker import Broker, Post, Refused
 from .budget import EXCHANGE_BYTES, OVERHEAD
 from .home_assistant import discovery
 from .line import DRIFTING, Desk, runs_by_itself
-from .messages import MOST_MESSAGES, UNNUMBERED, Acknowledgement
+from .messages import UNNUMBERED, Acknowledgement
 from .thingsboard import ThingsBoard
 from .topics import OwnTopics
 
@@ -38,6 +38,7 @@ class MqttLine:
         self._topics = ThingsBoard() if settings.profile == "thingsboard" else self._own
         self._acknowledgements: queue.SimpleQueue[tuple[int | None, Acknowledgement]]
         self._acknowledgements = queue.SimpleQueue()
+        self._awaited: int | None = None
         self._told: dict[str, object] = {}
         self.status_refusal: str | None = None
 
@@ -46,7 +47,12 @@ class MqttLine:
         client_id = f"station-{self._desk.station_id}{'' if listen else '-trial'}"
         self._listening, status = listen, self._desk.status()
         self._broker = broker = Broker(
-            self._settings, client_id, self._hear, self._stopping, self._desk.count_bytes
+            self._settings,
+            client_id,
+            self._hear,
+            self._stopping,
+            self._desk.count_bytes,
+            self._desk.wake,
         )
         broker.open(self._topics.last_will(status) if listen else None, LARGEST_PACKET)
         verdict = broker.subscribe(self._topics.commands)
@@ -98,6 +104,7 @@ class MqttLine:
     def _deliver(self, post: Post, number: int | None) -> None:
         if self._settings.profile != "cloud" or number is None:
             return self._broker.publish(post)
+        self._awaited = number
         self._broker.publish(post, number)
         whose = "The fleet server behind the broker"
         reply = self._broker.wait_for(number, self._acknowledgements, CLOUD_ANSWERS_S, whose)
@@ -108,13 +115,14 @@ class MqttLine:
     def _hear(self, message: MQTTMessage) -> None:
         self._desk.count_bytes(int(OVERHEAD * len(message.payload)) + EXCHANGE_BYTES // 2)
         if message.retain or not message.payload:  # An empty one only clears a retained one.
-            log.warning("A retained command is ignored.")
+            log.debug("A retained command is ignored.")
         elif message.topic == self._own.topic("ack"):
             with suppress(ValidationError):
                 reply = Acknowledgement.model_validate_json(message.payload)
-                for number in (*reply.stored, *reply.refused)[:MOST_MESSAGES]:
+                if (number := self._awaited) in (*reply.stored, *reply.refused):
+                    self._awaited = None  # Or repeats would pile up.
                     self._acknowledgements.put((number, reply))
         elif self._listening:
             receipt = self._desk.submit(self._topics.command(bytes(message.payload)), "mqtt")
-            if post := self._topics.reply(message.topic, receipt):
+            if receipt.is_answered and (post := self._topics.reply(message.topic, receipt)):
                 self._broker.send_off(post)

@@ -5,20 +5,21 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from station.errors import StationError
 from station.records import CaptureRecord
-from station.store import Store
+from station.store import Store, StoreError
 from station.store.outbox import Letter, Turn
 from station.vision.photo import jpeg_bytes, read_photo, resized
 
+from .bell import Bell
 from .budget import Budget
 from .cloud import Cloud
 from .courier import THRIFTY_BACK_OFF_S
-from .line import Lost
+from .line import Later, Lost
 from .messages import PhotoSize
 from .retries import AFTER_LOSS, AFTER_REFUSAL, Retries
 
@@ -37,10 +38,14 @@ def preview(path: Path, most_bytes: int) -> bytes:
     return jpeg
 
 
-def upload(cloud: Cloud, topic: str, record_id: str, size: PhotoSize, photo: bytes) -> None:
+def upload(
+    cloud: Cloud, store: Store, topic: str, record_id: str, size: PhotoSize, photo: bytes
+) -> None:
     reply = cloud.call("PUT", f"{topic}/{record_id}/{size}", photo)
     if reply.status_code != 204:
         raise StationError(cloud.refusal(reply))
+    with suppress(StoreError):  # Then the card keeps it longer.
+        store.photos.note_sent(record_id, size)
 
 
 def send_whole(cloud: Cloud, store: Store, record_id: str) -> None:
@@ -49,7 +54,8 @@ def send_whole(cloud: Cloud, store: Store, record_id: str) -> None:
     if not record or not store.photo_path(record).is_file():
         raise StationError("The station has no such photo.")
     topic = "captures" if isinstance(record, CaptureRecord) else "scouting"
-    send = partial(upload, cloud, topic, record.id, "full", store.photo_path(record).read_bytes())
+    photo = store.photo_path(record).read_bytes()
+    send = partial(upload, cloud, store, topic, record.id, "full", photo)
     for pause_s in (2, 10):
         with suppress(Lost):
             return send()
@@ -65,17 +71,21 @@ class PhotoCourier:
     budget: Budget
     # Whether counts get through. If they do not, a photo would only cost data.
     is_online: Callable[[], bool]
+    bell: Bell = field(default_factory=Bell)
 
     def run(self, stopping: threading.Event) -> None:
         pause_s, retries = 1, Retries(self.store.outbox, "photos")
         with closing(self.cloud):
-            while not stopping.wait(pause_s):
+            while not stopping.is_set():
                 try:
-                    while not stopping.is_set() and self._send_next(retries):
+                    if self._send_next(retries):
                         pause_s = 1
+                    else:
+                        self.bell.doze()
                 except Exception as error:  # Whatever it is, the next photo may fare better.
                     log.info("A photo waits. %s", error)
                     pause_s = min(2 * pause_s, THRIFTY_BACK_OFF_S)
+                    stopping.wait(pause_s)
 
     def _send_next(self, retries: Retries) -> bool:
         outbox = self.store.outbox
@@ -89,8 +99,9 @@ class PhotoCourier:
             return False
         try:
             if photo := self._photo(letter):
-                upload(self.cloud, letter.topic, letter.payload, *photo)
-                self.store.photos.note_sent(letter.payload, photo[0])
+                upload(self.cloud, self.store, letter.topic, letter.payload, *photo)
+        except Later:
+            raise
         except Exception as error:
             retries.put_off(letter, AFTER_LOSS if isinstance(error, Lost) else AFTER_REFUSAL)
             raise

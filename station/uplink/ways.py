@@ -15,6 +15,7 @@ from station.records import Status
 from station.store import Store, StoreError
 from station.store.outbox import Destination, Turn
 
+from .bell import Bell
 from .budget import Budget
 from .cloud import Cloud
 from .courier import Courier
@@ -39,10 +40,15 @@ class Uplink:
     ) -> None:
         self._store, self._clock, self._fault = store, clock, fault
         self.budget = Budget(store, clock)
-        self._desk = Desk(settings.station.id, status, submit, self.budget.count, self._introduce)
+        self._desk = Desk(
+            settings.station.id, status, submit, self.budget.count, self._introduce, self._wake
+        )
+        self._bells: list[Bell] = []
         self._couriers: list[Courier] = []
         self._threads: list[threading.Thread] = []
         self._stopping, self._lock = threading.Event(), threading.RLock()
+        # The couriers run while each `stop` has had its `start`.
+        self._stops = 1
         self._adopt(settings)
 
     def _adopt(self, settings: Settings) -> None:
@@ -58,6 +64,10 @@ class Uplink:
     def _introduce(self, enrolment: str) -> None:
         with suppress(StoreError):  # Then at the next acknowledgement.
             self._store.outbox.introduce(enrolment)
+
+    def _wake(self) -> None:
+        for bell in self._bells:
+            bell.set()
 
     @property
     def is_set_up(self) -> bool:
@@ -81,7 +91,13 @@ class Uplink:
         return {section: dial for section, dial in dials.items() if getattr(settings, section).url}
 
     def start(self) -> None:
-        settings, stopping = self.settings, self._stopping
+        with self._lock:
+            self._stops -= 1
+            if not self._stops:
+                self._stopping = threading.Event()
+                self._start_couriers(self.settings, self._stopping)
+
+    def _start_couriers(self, settings: Settings, stopping: threading.Event) -> None:
         dials, couriers = self._dials(settings, self._desk), []
 
         def fault(name: str, message: str | None) -> None:
@@ -97,19 +113,28 @@ class Uplink:
         if "cloud" in dials:
             relieved = couriers[0].connected if couriers and shared else threading.Event()
             couriers.append(courier("cloud", "cloud", dials["cloud"], relieved=relieved))
-        runs = [each.run for each in couriers]
+        everyone: list[Courier | PhotoCourier] = [*couriers]
         if "cloud" in dials and (size := settings.cloud.photos) != "none":
             online = partial(self.is_online, "cloud")
-            runs.append(PhotoCourier(self.cloud(), size, self._store, self.budget, online).run)
-        self._couriers = couriers
-        self._threads = [threading.Thread(target=r, args=[stopping], daemon=True) for r in runs]
+            everyone.append(PhotoCourier(self.cloud(), size, self._store, self.budget, online))
+        self._couriers, self._bells = couriers, [each.bell for each in everyone]
+        self._store.outbox.bells.update(self._bells)
+        self._threads = [
+            threading.Thread(target=each.run, args=[stopping], daemon=True) for each in everyone
+        ]
         for thread in self._threads:
             thread.start()
 
     def stop(self) -> None:
+        with self._lock:
+            self._stops += 1
+            if self._stops == 1:
+                self._stop_couriers()
+
+    def _stop_couriers(self) -> None:
         """Lets the last answers out first, such as that to a shutdown."""
         deadline_s = time.monotonic() + LAST_WORDS_S
-        with self._lock, suppress(StoreError):
+        with suppress(StoreError):
             while time.monotonic() < deadline_s and any(
                 self._store.outbox.first_turn(c.destination) == Turn.ANSWER
                 for c in self._couriers
@@ -117,6 +142,8 @@ class Uplink:
             ):
                 time.sleep(0.05)
         self._stopping.set()
+        self._wake()
+        self._store.outbox.bells.difference_update(self._bells)
         for thread in self._threads:
             thread.join(1.5)
         self.budget.save()
@@ -131,13 +158,12 @@ class Uplink:
 
     @contextmanager
     def _paused(self) -> Iterator[None]:
-        with self._lock:
-            self.stop()
-            try:
-                yield
-            finally:
-                self._stopping = threading.Event()
-                self.start()
+        """Without the lock, since a trial may take longer than systemd's watchdog waits."""
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
 
     def test(self) -> None:
         """Raises why a way that is set up does not work."""
