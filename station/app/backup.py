@@ -12,13 +12,14 @@ from station.files import UNFINISHED
 from station.store import DATABASE_FILE
 from station.store.copies import adopt, snapshot
 from station.store.photos import PHOTOS
+from station.system.hotspot import LOGIN_FILE
 
 from .controller import UNFINISHED_KEY
 from .folder import LOCK_FILE, database_in, occupied
 from .logbook import BATCH_KEY
 
-# What a station makes anew, and what programs leave in their user's home, which this folder is.
-LEFT_OUT = (LOCK_FILE, "url", "downloads", "sim-firmware-*", "*.mended", ".*")
+# What a station or its card makes anew, and the caches of a user whose home this folder is.
+LEFT_OUT = (LOCK_FILE, "url", "downloads", "sim-firmware-*", "*.mended", ".*", LOGIN_FILE)
 OF_THE_SNAPSHOT = (f"{DATABASE_FILE}*", PHOTOS)
 # The batch of that moment has long been counted, and its lamp's hours must not count twice.
 FORGOTTEN = [UNFINISHED_KEY, BATCH_KEY]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import requests
 from fleet import Cloud
-from running import NOON, eventually, free_port
+from running import NOON, cli, eventually, free_port
 
 from station.vision.bundle import load_bundle
 
@@ -92,6 +92,16 @@ def test_two_machines_share_postgresql_and_a_bucket(station, postgres, belt_phot
             ).json()
             assert other.command(action="install_model", file=file["sha256"])["state"] == "done"
             assert not list(tmp_path.glob("?/cloud/storage"))
+
+            moved = ["--database", postgres.new_database(), "--storage", "s3://fleet/restored"]
+            for verb, places in (("backup", shared), ("restore", moved)):
+                command = "cloud", verb, "fleet.zip", *places
+                ran = cli(*command, cwd=tmp_path, env=os.environ | access)
+                assert ran.returncode == 0, ran.stderr
+            other.stop()
+            other.start(*moved, **access)
+            photo = other.request("GET", f"stations/s1/captures/{capture}/photo")
+            assert photo.content == belt_photo.read_bytes()
         finally:
             for server in (station, one, other):
                 server.stop()
