@@ -1,6 +1,7 @@
 """The settings that the core decides by."""
 
 import re
+import unicodedata
 from datetime import time
 from typing import Annotated, Literal, Self
 
@@ -39,15 +40,15 @@ def without_secret(values: dict[str, dict[str, Plain]]) -> dict[str, dict[str, P
 def _time_of_day(value: object) -> time:
     if isinstance(value, time):
         return value
-    spelled = re.fullmatch(
-        r"(\d{1,2})(?:[:.](\d\d))?(?::00)? ?([ap]m)?", str(value).strip().lower()
-    )
+    # A Chinese keyboard types at full width, and a phone puts a narrow space before "PM".
+    text = unicodedata.normalize("NFKC", str(value)).strip().lower()
+    spelled = re.fullmatch(r"(\d{1,2})(?: ?[:.h] ?(\d\d))?(?::00)? *(?:([ap])\.?m\.?)?", text)
     # A bare number could be hours or minutes, and 20.5 is not 20:50.
     if not isinstance(value, str) or not spelled or not (spelled[2] or spelled[3]):
         raise ValueError('should be a time of day in quotes, such as "20:30" or "8:30 pm"')
     hour = int(spelled[1])
     if spelled[3] and hour <= 12:
-        hour = hour % 12 + (12 if spelled[3] == "pm" else 0)
+        hour = hour % 12 + (12 if spelled[3] == "p" else 0)
     return time(hour, int(spelled[2] or 0))
 
 
