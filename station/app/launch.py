@@ -1,6 +1,5 @@
 """The ways to take over a data folder and its trap. Simulation is asked for, never a fallback."""
 
-import subprocess
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
@@ -16,6 +15,7 @@ from station.mcu.flash import flash
 from station.mcu.link import Link
 from station.records import Check
 from station.store import Store
+from station.system.programs import run
 from station.vision.photo import jpeg_bytes
 
 from .doctor import examine
@@ -26,9 +26,10 @@ from .upkeep import Upkeep
 
 
 def _power_off() -> None:
-    result = subprocess.run(["systemctl", "poweroff"], capture_output=True, text=True)
-    if result.returncode:
-        raise StationError(f"The Pi does not shut down: {result.stderr.strip()}")
+    try:
+        run("systemctl", "poweroff")
+    except StationError as error:
+        raise StationError(f"The Pi does not shut down: {error}") from None
 
 
 def run_on_pi(folder: Path) -> None:
