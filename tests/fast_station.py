@@ -20,8 +20,8 @@ class UnsetClock(SystemClock):
     def is_synchronized(self):
         return Path(os.environ["UNTIL_SYNCHRONIZED"]).exists()
 
-    def now(self):
-        now = super().now()
+    def read(self):
+        now = super().read()
         unset = datetime.fromtimestamp(now.real_s, UTC)
         return now if self.is_synchronized() else replace(now, local=unset)
 
