@@ -3,8 +3,10 @@
 import io
 import json
 import os
+import re
 import signal
 import socket
+from contextlib import closing
 from itertools import product
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from PIL import Image
 from running import NOON, cli, eventually
 
 from station.app.controller import UNFINISHED_KEY
+from station.app.logbook import BATCH_ID_KEY
 from station.core.state import Phase
 from station.store import Store
 
@@ -236,3 +239,17 @@ def test_a_station_whose_port_is_taken_runs_and_listens_when_it_is_free(station,
         eventually(lambda: "already in use" in station.log)
     station.connect()
     assert "web" not in station.status()["faults"]
+
+
+def test_a_batch_whose_photo_was_stored_just_before_a_power_cut_gets_no_second(station):
+    station.sim()
+    eventually(station.captures)
+    station.stop()
+    with closing(Store(station.folder)) as store:
+        last = store.oldest_waiting() or store.captures(1)[0]
+        store.remember(BATCH_ID_KEY, last.id)
+        store.remember(UNFINISHED_KEY, Phase.PHOTO)
+    seen = len(station.log)
+    station.sim()
+    eventually(lambda: "phase: lure" in station.log[seen:])
+    assert re.findall(r"phase: (\w+)", station.log[seen:])[:3] == ["preheat", "clear", "lure"]

@@ -3,7 +3,6 @@
 import math
 import queue
 import threading
-from functools import partial
 from typing import Any
 
 from station.clock import Clock
@@ -34,10 +33,9 @@ class Controller:
     def __init__(
         self, settings: TrapSettings, store: Store, journal: Journal, clock: Clock
     ) -> None:
-        self._store, self._journal, self._clock = store, journal, clock
-        batch = store.recall(UNFINISHED_KEY)
-        self.state = initial(settings, Phase(batch) if batch else None)
+        self._journal, self._clock = journal, clock
         self.logbook = Logbook(store, journal, clock)
+        self.state = initial(settings, self._left_unfinished(store))
         self.health: Health | None = None
         self._faults_told: set[str] = set()
         self._mcu_uptime = 0, math.inf
@@ -45,6 +43,14 @@ class Controller:
         self.order_changed = threading.Event()
         # The core asks for one photo at a time.
         self.photos_wanted: queue.SimpleQueue[TakePhoto | None] = queue.SimpleQueue()
+
+    def _left_unfinished(self, store: Store) -> Phase | None:
+        phase, photo = store.recall(UNFINISHED_KEY), store.capture(self.logbook.batch_id)
+        if photo and phase == Phase.PHOTO:
+            self._journal.remember(UNFINISHED_KEY, phase := Phase.CLEAR)
+        # Always a new id, since a backup may have been restored.
+        self.logbook.next_batch(photo.lamp_s if photo else 0)
+        return Phase(phase) if phase else None
 
     def handle(self, event: Event) -> None:
         with self.lock:
@@ -70,7 +76,7 @@ class Controller:
 
     def _tell_changes(self, before: State, state: State) -> None:
         if (batch := unfinished(state.cycle)) != unfinished(before.cycle):
-            self._journal.write_when_possible(partial(self._store.remember, UNFINISHED_KEY, batch))
+            self._journal.remember(UNFINISHED_KEY, batch)
         was = _headlines(before)
         for kind, value in _headlines(state).items():
             if value != was[kind]:

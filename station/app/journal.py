@@ -3,8 +3,7 @@
 import logging
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 from functools import partial
@@ -17,12 +16,13 @@ from station.core.commands import Answer
 from station.records import EventRecord, Record
 from station.store import Store, StoreError
 
+from .backlog import Backlog, Write
+
 log = logging.getLogger("station")
 
 KERNEL_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 # A nearly full disk takes one small write and refuses the next.
 DISK_QUIET_S = 60
-MOST_UNWRITTEN = 10_000
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
 
@@ -33,9 +33,9 @@ class Journal:
         self._station_id, self._simulated = station_id, simulated
         self.boot_id = str(uuid4()) if simulated else KERNEL_BOOT_ID.read_text().strip()
         self._faults: dict[str, str] = {}
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self._disk_failed_s = 0.0
-        self._unwritten: deque[Callable[[], None]] = deque(maxlen=MOST_UNWRITTEN)
+        self._backlog = Backlog()
 
     def stamp(self, record: type[AnyRecord], **fields: Any) -> AnyRecord:  # noqa: ANN401
         now = self._clock.now()
@@ -87,20 +87,19 @@ class Journal:
         except StoreError as error:
             self.fault("disk", str(error))
 
-    def write_when_possible(self, write: Callable[[], None]) -> None:
-        """For what must not be lost: it waits in memory, in order, while the disk fails."""
-        with self._lock:
-            self._unwritten.append(write)
+    def write_when_possible(self, write: Write, replacing: str | None = None) -> None:
+        self._backlog.add(write, replacing)
         self._catch_up()
+
+    def remember(self, key: str, value: str | None) -> None:
+        self.write_when_possible(partial(self._store.remember, key, value), replacing=key)
 
     def end_command(self, answer: Answer) -> None:
         self.write_when_possible(partial(self._store.commands.end, answer))
 
     def _catch_up(self) -> None:
-        with self._lock, self.surviving_the_disk():
-            while self._unwritten:
-                self._unwritten[0]()
-                self._unwritten.popleft()
+        with self.surviving_the_disk():
+            self._backlog.catch_up()
 
     def review_disk(self) -> None:
         self._catch_up()
@@ -108,5 +107,7 @@ class Journal:
             self.fault("disk", None)
 
     def _event(self, kind: str, value: str | bool, message: str | None) -> None:
-        with self.surviving_the_disk():
-            self._store.add_event(self.stamp(EventRecord, kind=kind, value=value, message=message))
+        event = self.stamp(EventRecord, kind=kind, value=value, message=message)
+        self.write_when_possible(
+            partial(self._store.add_event, event), replacing=kind if kind == "phase" else None
+        )

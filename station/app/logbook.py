@@ -4,6 +4,7 @@ import threading
 from dataclasses import replace
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from station.clock import Clock
 from station.core.machine import Actuator, Readings
@@ -16,6 +17,7 @@ from .journal import Journal
 # So much is lost at a power cut. Each save is a write to the card.
 SAVE_S = 300
 BATCH_KEY = "batch_lamp_s"
+BATCH_ID_KEY = "batch_id"
 
 
 class Logbook:
@@ -29,6 +31,9 @@ class Logbook:
         self._batch_s = self._saved_batch_s = float(store.recall(BATCH_KEY) or 0)
         self._read_s: float | None = None
         self._saved_s = 0.0
+        # The id of the batch's capture is on disk beforehand. So after a power cut it is known
+        # whether the batch has its photo.
+        self.batch_id = store.recall(BATCH_ID_KEY) or ""
 
     def note(self, readings: Readings | None) -> None:
         """None when the MCU has fallen silent. Until it speaks again, nothing is known."""
@@ -48,28 +53,38 @@ class Logbook:
         if now.trap_s - self._saved_s >= SAVE_S:
             self.save()
 
-    def close_batch(self) -> float:
+    @property
+    def batch_s(self) -> float:
         """The lamp's seconds since the batch before."""
+        return round(self._batch_s)
+
+    def next_batch(self, counted_s: float) -> None:
         with self._lock:
-            seconds, self._batch_s = self._batch_s, 0
-        self.save()
-        return round(seconds)
+            self._batch_s = max(0, self._batch_s - counted_s)
+            self._keep_batch()
+            self.batch_id = str(uuid4())
+            self._journal.remember(BATCH_ID_KEY, self.batch_id)
 
     def save(self) -> None:
         with self._lock:
             self._saved_s = self._clock.now().trap_s
             if self._hour:
                 self._keep(self._hour, is_over=False)
-            if self._batch_s != self._saved_batch_s:
-                self._saved_batch_s = self._batch_s
-                remember = partial(self._store.remember, BATCH_KEY, f"{self._batch_s:.0f}")
-                self._journal.write_when_possible(remember)
+            self._keep_batch()
+
+    def _keep_batch(self) -> None:
+        if self._batch_s != self._saved_batch_s:
+            self._saved_batch_s = self._batch_s
+            self._journal.remember(BATCH_KEY, str(self.batch_s))
 
     def _keep(self, hour: Hour, *, is_over: bool) -> None:
+        if not hour.observed_s:  # To the fleet server that would mean "take it back".
+            return
         record = self._journal.stamp(
             HourRecord, time=hour.start, hour=rounded(hour), **self._sampled
         )
-        self._journal.write_when_possible(partial(self._store.hours.keep, record, is_over=is_over))
+        keep = partial(self._store.hours.keep, record, is_over=is_over)
+        self._journal.write_when_possible(keep, replacing=None if is_over else "hour")
 
 
 def rounded(hour: Hour) -> Hour:

@@ -5,6 +5,7 @@ from functools import partial
 from uuid import uuid4
 
 from station.camera import Camera
+from station.core.shots import is_void
 from station.core.state import Preview, ShotEnded, TakePhoto
 from station.errors import StationError
 from station.records import CaptureRecord
@@ -53,29 +54,35 @@ class Photographer:
             self._journal.fault("camera", str(error))
         while wanted := self._controller.photos_wanted.get():
             with self._in_use:
-                self._take(wanted)
-            self._controller.handle(ShotEnded(wanted.number))
+                capture = self._take(wanted)
+            self._controller.handle(ShotEnded(wanted.number, is_kept=capture is not None))
+            if capture and not capture.command:
+                self._controller.logbook.next_batch(capture.lamp_s)
 
     def stop(self) -> None:
         self._controller.photos_wanted.put(None)
         self._camera.close()
 
-    def _take(self, wanted: TakePhoto) -> None:
+    def _take(self, wanted: TakePhoto) -> CaptureRecord | None:
+        logbook = self._controller.logbook
         capture = self._journal.stamp(
             CaptureRecord,
-            id=str(uuid4()),
+            id=str(uuid4()) if wanted.command_id else logbook.batch_id,
             command=wanted.command_id,
             has_photo=True,
             mid_batch=wanted.mid_batch,
-            lamp_s=0 if wanted.command_id else self._controller.logbook.close_batch(),
+            lamp_s=0 if wanted.command_id else logbook.batch_s,
         )
         try:
             # Twice, because the insects are about to be swept off the belt.
             jpeg = retried(self._camera.shoot, tries=2)
             self._journal.fault("camera", None)
+            if is_void(self._controller.state):
+                return None
             self._store.add_capture(capture, jpeg)
         except StationError as error:
             self._journal.fault("disk" if isinstance(error, StoreError) else "camera", str(error))
             capture = capture.model_copy(update={"has_photo": False, "problem": str(error)})
             self._journal.write_when_possible(partial(self._store.add_capture, capture, None))
         self._counter.announce(capture)
+        return capture

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from .cycle import BELT_IN_MOTION, enter
+from .machine import Actuator
 from .outputs import camera_is_busy, mcu_has_order
-from .state import Effect, Now, Phase, Shot, State, TakePhoto
+from .state import Effect, Now, Phase, Shot, ShotEnded, State, TakePhoto
 
 MOST_SHOTS = 8
 # With no word from the MCU the photo is taken anyway, and not counted if it is dark.
@@ -20,12 +21,22 @@ def ask(state: State, command_id: str | None) -> State:
     return replace(state, shots=shots, shots_asked=shot.number)
 
 
-def end(state: State, number: int, now: Now) -> State:
-    if not state.shots or state.shots[0].number != number:
+def is_void(state: State) -> bool:
+    """Whether what stopped the cycle in the middle of its photo has put the fill light out."""
+    is_lit = state.readings and Actuator.FILL_LIGHT in state.readings.outputs
+    is_the_cycles = any(shot.command_id is None for shot in state.shots[:1])
+    return is_the_cycles and state.cycle.resume is Phase.PHOTO and not is_lit
+
+
+def end(state: State, ended: ShotEnded, now: Now) -> State:
+    if not state.shots or state.shots[0].number != ended.number:
         return state
     cycle = state.cycle
-    if state.shots[0].command_id is None and cycle.phase is Phase.PHOTO:
-        cycle = enter(cycle, Phase.CLEAR, now.trap_s)
+    if state.shots[0].command_id is None and ended.is_kept:
+        if cycle.phase is Phase.PHOTO:
+            cycle = enter(cycle, Phase.CLEAR, now.trap_s)
+        elif cycle.resume is Phase.PHOTO:  # A second photo would pass for a belt that is stuck.
+            cycle = replace(cycle, resume=Phase.CLEAR)
     return replace(state, shots=state.shots[1:], cycle=cycle)
 
 
@@ -42,7 +53,8 @@ def serve(state: State, now: Now) -> tuple[State, list[Effect]]:
         return replace(state, shots=(replace(shot, lit_real_s=now.real_s), *rest)), []
     waited_s = now.real_s - shot.lit_real_s
     if shot.exposing:
-        return (end(state, shot.number, now) if waited_s >= LONGEST_SHOT_S else state), []
+        is_lost = waited_s >= LONGEST_SHOT_S
+        return (end(state, ShotEnded(shot.number), now) if is_lost else state), []
     if shot.command_id is None and state.cycle.phase is not Phase.PHOTO:
         return replace(state, shots=rest), []  # Interrupted: the cycle asks again when it resumes.
     if mcu_has_order(state) or waited_s >= LIGHT_WAIT_S:

@@ -131,9 +131,10 @@ class Preview:
 
 @dataclass(frozen=True)
 class ShotEnded:
-    """The camera is free again, with or without a photo."""
+    """The camera is free again, with or without a photo. One that is not kept is taken again."""
 
     number: int
+    is_kept: bool = True
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def step(state: State, event: Event, now: Now) -> tuple[State, list[Effect]]:
         case TrapSettings():
             state = replace(state, settings=event)
         case ShotEnded():
-            state = shots.end(state, event.number, now)
+            state = shots.end(state, event, now)
         case _:
             state, answers = operator.obey(_observe(state, now), event, now)
 
