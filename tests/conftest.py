@@ -12,6 +12,7 @@ from station.sim.firmware import HostFirmware, build_firmware
 from station.sim.world import Insect
 from station.vision.photo import jpeg_bytes
 
+pytest.register_assert_rewrite("soak")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

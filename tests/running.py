@@ -70,7 +70,7 @@ class Station:
         """The hardware path, with a stand-in for picamera2."""
         (camera := self.home / "camera").write_text("")
         self.program = sys.executable
-        path = filter(None, [str(TESTS / "fakes"), os.environ.get("PYTHONPATH")])
+        path = filter(None, [str(TESTS / "fakes"), str(TESTS), os.environ.get("PYTHONPATH")])
         fakes = {"PYTHONPATH": os.pathsep.join(path), "FAKE_CAMERA": str(camera)}
         self.launch(*arguments, **fakes | environment)
 
@@ -89,12 +89,12 @@ class Station:
                 env=os.environ | environment,
             )
 
-    def connect(self):
-        def address():
-            assert self.process.poll() is None, self.log
-            return re.search(r"Open (http://\S+/)", self.log[self._seen :])
+    def address(self):
+        assert self.process.poll() is None, self.log
+        return re.search(r"Open (http://\S+/)", self.log[self._seen :])
 
-        self.url = eventually(address)[1]
+    def connect(self):
+        self.url = eventually(self.address)[1]
         self.token = (self.folder / "token").read_text()
 
     def stop(self):
@@ -161,6 +161,7 @@ class Broker:
         self._folder = folder
         self._client = Client(CallbackAPIVersion.VERSION2, "watcher", clean_session=False)
         self._client.on_message = lambda _, __, message: self.messages.append(message)
+        self._client.reconnect_delay_set(0.02, 0.1)
 
     def start(self, extra_listener="", watching="#"):
         config = self._folder / "mosquitto.conf"
