@@ -3,11 +3,8 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from station.vision.boxes import Floats
-
-Rows = NDArray[np.intp]
+from station.vision.boxes import Floats, Rows, starting_between
 
 # A box's misfit is how far its worst edge has moved, as a share of its longer side.
 CLOSE_FIT, LOOSE_FIT = 0.1, 0.3
@@ -26,11 +23,7 @@ def _sizes(boxes: Floats) -> Floats:
 
 def _neighbours(a: Floats, b: Floats, reach: Floats) -> tuple[Rows, Rows]:
     """Every pair whose top left corners lie within `reach`, which has a value a box of `a`."""
-    order = np.argsort(b[:, 0])
-    first, last = (np.searchsorted(b[order, 0], a[:, 0] + way * reach) for way in (-1, 1))
-    many = last - first
-    rows = np.repeat(np.arange(len(a)), many)
-    columns = order[np.arange(len(rows)) + np.repeat(last - many.cumsum(), many)]
+    rows, columns = starting_between(a[:, 0] - reach, a[:, 0] + reach, b)
     near = abs(a[rows, 1] - b[columns, 1]) <= reach[rows]
     return rows[near], columns[near]
 
@@ -96,16 +89,17 @@ def in_place(now: Floats, before: Floats) -> list[int]:
 def stuck(now: Floats, before: Floats, side_px: int) -> list[int]:
     """Rows of `now` that fit an unshifted box of `before` too tightly for chance, each alone."""
     reach = NEIGHBOURHOOD * side_px
-    found = []
-    for row in _fitting(now, before, CLOSE_FIT):
-        edges = now[row] - before
-        misfit_px = abs(edges).max(1).min()
-        near = edges[(abs(edges[:, :2]) <= reach).all(1)]
-        # The room in which a neighbour of about this size would have fitted as well.
-        slack = (misfit_px - abs(near[:, :2] - near[:, 2:]) / 2).clip(min=0)
-        if slack.prod(1).sum() / reach**2 < LONE_ODDS_BY_CHANCE:
-            found.append(row)
-    return found
+    fitting = np.array(_fitting(now, before, CLOSE_FIT), np.intp)
+    rows, columns = _neighbours(now[fitting], before, np.full(len(fitting), reach, np.float32))
+    left, top, right, bottom = (now[fitting, n][rows] - before[columns, n] for n in range(4))
+    misfit_px = np.full(len(fitting), np.inf, np.float32)
+    np.minimum.at(misfit_px, rows, np.abs([left, top, right, bottom]).max(0))
+    # The room in which a neighbour of about this size would have fitted as well.
+    across, down = (
+        (misfit_px[rows] - abs(stretch) / 2).clip(min=0) for stretch in (left - right, top - bottom)
+    )
+    odds = np.bincount(rows, across * down, len(fitting)) / reach**2
+    return [int(row) for row in fitting[odds < LONE_ODDS_BY_CHANCE]]
 
 
 def found_again(now: Floats, before: Floats, side_px: int) -> list[int]:

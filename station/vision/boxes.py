@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .detection import Detection
 
 Floats = NDArray[np.float32]
+Rows = NDArray[np.intp]
 
 # Shares of the smaller box's area, and of the larger's.
 NESTED = 0.85
@@ -25,6 +26,10 @@ class Candidates:
     boxes: Floats
     found: Floats
     odds: Floats
+
+    @classmethod
+    def none(cls, classes: int) -> Self:
+        return cls(*(np.empty(shape, np.float32) for shape in [(0, 4), 0, (0, classes)]))
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -50,8 +55,16 @@ class Candidates:
     def without_repeats(self, overlap: float) -> "Candidates":
         """Non-maximum suppression across classes: one insect is never two species."""
         rectangles = np.hstack([self.boxes[:, :2], self.boxes[:, 2:] - self.boxes[:, :2]])
-        kept = cv2.dnn.NMSBoxes(rectangles.tolist(), self.found.tolist(), 0, overlap)
+        kept = cv2.dnn.NMSBoxes(rectangles, self.found, 0, overlap)
         return self[np.asarray(kept, np.intp)]
+
+    def without_the_few_repeats(self, overlap: float) -> "Candidates":
+        """The same, where most boxes stand alone: only those that touch are compared."""
+        rows, columns = starting_between(self.boxes[:, 0], self.boxes[:, 2], self.boxes)
+        a, b = self.boxes[rows], self.boxes[columns]
+        touch = (rows != columns) & (a[:, 1] < b[:, 3]) & (b[:, 1] < a[:, 3])
+        contested = np.isin(np.arange(len(self)), [rows[touch], columns[touch]])
+        return Candidates.joined([self[~contested], self[contested].without_repeats(overlap)])
 
     def without_nested(self, sure: float) -> "Candidates":
         """Of two sure boxes, one inside the other, such as a moth and its wing, the surer."""
@@ -91,6 +104,15 @@ def voted(looks: list[Candidates], overlap: float) -> Candidates:
     return Candidates.joined(
         [Candidates(mean(voters.boxes), scores.mean(0), mean(voters.odds)), faint]
     )
+
+
+def starting_between(lows: Floats, highs: Floats, boxes: Floats) -> tuple[Rows, Rows]:
+    """Every pair of a range and a box whose left edge lies in it, without trying all pairs."""
+    order = np.argsort(boxes[:, 0])
+    first, last = (np.searchsorted(boxes[order, 0], edges) for edges in (lows, highs))
+    many = last - first
+    rows = np.repeat(np.arange(len(lows)), many)
+    return rows, order[np.arange(len(rows)) + np.repeat(last - many.cumsum(), many)]
 
 
 def areas(boxes: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Finds the insects in a photo of any size, then names those that it can."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from .boxes import VOTING_SCORE, Candidates, voted
 from .bundle import UNNAMED, Bundle
 from .detection import Detection, Finding
 from .network import Network
+from .patches import WHOLE, Patch, patches
 from .photo import Photo, read_photo
 
 LOWEST_SCORE = 1e-4
@@ -23,7 +25,9 @@ WORTH_A_LOOK, SMALL_SHARE, CLOSER = 0.25, 0.2, 1.4
 
 
 class Detector:
-    def __init__(self, bundle: Bundle, threads: int = 1) -> None:
+    def __init__(self, bundle: Bundle, threads: int = 1, *, every_tile: bool = False) -> None:
+        """`every_tile` runs the network on bare belt too, to show what passing over it costs."""
+        self._every_tile = every_tile
         self.manifest = bundle.manifest
         self._tiled = bundle.manifest.subject == "insects"
         self._network = Network(bundle)
@@ -31,7 +35,7 @@ class Detector:
         cv2.setNumThreads(threads)
 
     def read(self, path: Path) -> Photo:
-        return read_photo(path, tiles.FINEST_PX if self._tiled else 2 * self.manifest.input_px)
+        return read_photo(path, tiles.ENOUGH_PX if self._tiled else 2 * self.manifest.input_px)
 
     def detect(self, photo: Photo, min_score: float | None = None) -> Finding:
         """With `min_score`, every box above it comes under its likeliest class, for evaluation."""
@@ -44,11 +48,11 @@ class Detector:
         if min_score is None and UNNAMED in classes:
             labels[odds < thresholds.named] = classes.index(UNNAMED)
             scores = np.where(labels == classes.index(UNNAMED), insects.found, scores)
-        boxes = insects.boxes.astype(float).round(1).tolist()
+        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= (min_score or 0))]
+        columns = labels, scores.astype(float).round(4), insects.boxes.astype(float).round(1)
         detections = [
-            Detection(classes[labels[n]], round(float(scores[n]), 4), tuple(boxes[n]))
-            for n in np.argsort(-scores, kind="stable")
-            if scores[n] >= (min_score or 0)
+            Detection(classes[label], score, tuple(box))
+            for label, score, box in zip(*(c[order].tolist() for c in columns), strict=True)
         ]
         return Finding(photo.width, photo.height, detections)
 
@@ -62,8 +66,14 @@ class Detector:
             insects = self._in_tiles(photo, scales, faintest, floor)
         return insects[insects.found >= floor]
 
-    def _cells(self, photo: Photo, tile: tiles.Tile, floor: float) -> Candidates:
-        cells = tile.place(self._network.look(tile.picture, floor), photo.width, photo.height)
+    def _cells(
+        self, photo: Photo, tile: tiles.Tile, floor: float, parts: Sequence[Patch] = (WHOLE,)
+    ) -> Candidates:
+        seen = [Candidates.none(len(self.manifest.classes))]
+        for down, across in parts:
+            cells = self._network.look(tile.picture[down, across], floor)
+            seen.append(cells.with_boxes(cells.boxes + [across.start, down.start] * 2))
+        cells = tile.place(Candidates.joined(seen), photo.width, photo.height)
         return cells[np.argsort(-cells.found, kind="stable")[:MOST_CELLS_A_TILE]]
 
     def _insects(self, *looks: Candidates) -> Candidates:
@@ -88,7 +98,10 @@ class Detector:
         self, photo: Photo, scales: list[int], faintest: float, floor: float
     ) -> Candidates:
         def look(tile: tiles.Tile) -> Candidates:
-            insects = self._insects(self._cells(photo, tile, faintest))
+            # The coarser scales are seen whole, so a large, pale insect is never passed over.
+            picky = tile.scale_px == scales[0] and not self._every_tile
+            parts = patches(tile.picture) if picky else [WHOLE]
+            insects = self._insects(self._cells(photo, tile, faintest, parts))
             return insects[insects.found >= floor]
 
         views, thresholds = tiles.cut(photo.picture, scales), self.manifest.thresholds

@@ -5,19 +5,23 @@ import struct
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.Image import Transpose
+from PIL.JpegImagePlugin import JpegImageFile
 
 from station.errors import StationError
 
 Picture = NDArray[np.uint8]
 """Rows of BGR pixels."""
 
-JPEG_START = b"\xff\xd8"
+JPEG_START, JPEG_SCAN, JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
+ZEROS = bytes(64)
+MISSING_GREY = 128
 MAX_PIXELS = 120_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP")
 # HEIC is listed so that such a file in a folder is refused by name rather than passed over.
@@ -59,11 +63,13 @@ def photos_in(folder: Path) -> list[Path]:
 
 
 def read_photo(source: Path | bytes, enough_px: int | None = None) -> Photo:
-    """Decodes a JPEG at 1/2, 1/4 or 1/8 where its longer side still has `enough_px`."""
+    """At 1/2, 1/4 or 1/8 where its longer side still has `enough_px`. A JPEG decodes so."""
     name = "The photo" if isinstance(source, bytes) else source
-    file = io.BytesIO(source) if isinstance(source, bytes) else source
     try:
-        with Image.open(file, formats=FORMATS) as image:
+        with (
+            io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file,
+            Image.open(file, formats=FORMATS) as image,
+        ):
             width, height = image.size
             if width * height > MAX_PIXELS:
                 raise StationError(
@@ -73,11 +79,16 @@ def read_photo(source: Path | bytes, enough_px: int | None = None) -> Photo:
                 share = enough_px / max(width, height)
                 image.draft("RGB", (max(1, int(width * share)), max(1, int(height * share))))
             image.load()  # Pillow turns a TIFF upright here, and drops its tag.
+            if isinstance(image, JpegImageFile) and (_ends_early(image) or _ends_in_zeros(file)):
+                raise OSError("image file is truncated")
             turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
             if turn in QUARTER_TURNS:
                 width, height = height, width
+            rgb = _as_rgb(image)
+            if enough_px and max(rgb.size) >= 2 * enough_px:
+                rgb = rgb.reduce(next(n for n in (8, 4, 2) if max(rgb.size) >= n * enough_px))
             # ImageOps.exif_transpose would also rewrite the other tags, and fail on damaged ones.
-            return Photo(_as_bgr(image if turn is None else image.transpose(turn)), width, height)
+            return Photo(_as_bgr(rgb if turn is None else rgb.transpose(turn)), width, height)
     except UnidentifiedImageError:
         raise StationError(
             f"{name}: not a JPEG, PNG, WebP, TIFF or BMP photo (save HEIC as JPEG first)."
@@ -87,14 +98,34 @@ def read_photo(source: Path | bytes, enough_px: int | None = None) -> Photo:
         raise StationError(f"{name}: cannot be read: {reason}.") from None
 
 
-def _as_bgr(image: Image.Image) -> Picture:
+def _ends_early(jpeg: Image.Image) -> bool:
+    """Where a JPEG's end mark comes before its last rows, libjpeg paints those an even grey."""
+    top, bottom = (
+        np.asarray(jpeg.crop((0, row, jpeg.width, row + 1))) for row in (0, jpeg.height - 1)
+    )
+    return bool((bottom == MISSING_GREY).all() and (top != MISSING_GREY).any())
+
+
+def _ends_in_zeros(jpeg: IO[bytes]) -> bool:
+    """As a power cut leaves a file. libjpeg takes the zeros for pixels."""
+    jpeg.seek(-len(ZEROS), io.SEEK_END)
+    if jpeg.read() != ZEROS:
+        return False
+    jpeg.seek(0)
+    content = jpeg.read()
+    return content.rfind(JPEG_END) < content.rfind(JPEG_SCAN)
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
-    if image.mode != "RGB":
-        image = image.convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _as_bgr(image: Image.Image) -> Picture:
     pixels = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8)
     return pixels.reshape(image.height, image.width, 3)
 

@@ -18,6 +18,8 @@ LEAST_STEP = 1.6
 MIDDLE_PX = 768
 # Half of the 12 MP camera's width, which libjpeg decodes to directly.
 FINEST_PX = 2028
+# Half of a phone's 4032 px, or of 4K video's 3840, will do too.
+ENOUGH_PX = 1920
 TILE_PX = 864
 OVERLAP_PX = 128
 # A box this near a seam may belong to an insect that the seam cuts.
@@ -101,11 +103,13 @@ def join(
     seen: dict[int, Candidates], longer_side_px: int, sure: float, overlap: float
 ) -> Candidates:
     """One box for each insect, from the placed candidates of each scale, finest first."""
-    joined = seen[max(seen)].without_repeats(overlap)
+    joined = seen[max(seen)].without_the_few_repeats(overlap)
     for finer_px, scale_px in itertools.pairwise(seen):
         large = seen[scale_px]
         large = large[large.sizes >= HANDOVER_PX * longer_side_px / finer_px]
-        joined = _settle(joined, large.without_repeats(overlap), sure).without_repeats(overlap)
+        joined = _settle(
+            joined, large.without_the_few_repeats(overlap), sure
+        ).without_the_few_repeats(overlap)
     largest = joined.sizes.max(initial=0, where=joined.found >= sure)
     if largest > CLOSE_UP_SPAN * longer_side_px:
         return joined[joined.sizes > SPECK_SHARE * largest]
