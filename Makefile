@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PORT ?= 8080
+DATA ?= $(wildcard ../shared/data)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -18,10 +19,11 @@ FONT := /usr/share/fonts/truetype/wqy/wqy-microhei.ttc
 FIRMWARE := $(wildcard $(addprefix firmware_gd32/,*.h core/* drivers/* board/*))
 C_FLAGS := -std=gnu11 -g -Wall -Wextra -Wconversion -Wshadow -Werror
 
-.PHONY: help demo install test test-long lint firmware fuzz bench bench-data bench-fleet bench-teach bench-yolo bench-a72 protocol schema lock
+.PHONY: help demo install test test-long lint firmware fuzz \
+    bench bench-features bench-panel bench-data bench-fleet bench-teach bench-yolo bench-a72 protocol schema lock
 
 help: ## List these commands
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
 
 demo: .venv/.station ## Run a simulated station from dusk, and a fleet server. PHOTOS=dir puts real photos under its camera
 	$(call need,$(FONT):fonts-wqy-microhei)
@@ -62,9 +64,17 @@ firmware: build/firmware.bin ## Build the GD32F103's firmware, as build/firmware
 fuzz: .venv/.everything build/fuzzer ## Fuzz the firmware's parsers for ten minutes
 	FUZZ_SECONDS=600 $(BIN)/pytest -s tests/test_fuzz.py
 
-bench: .venv/.everything ## Time the station through each of its interfaces
+bench: .venv/.everything build/peers ## Time the detector beside its peers, and the service under load. DATA=dir, THREADS=1
+	$(call need,cc:build-essential mosquitto:mosquitto)
+	PYTHONPATH=tests $(BIN)/python benchmarks/against_peers.py $(if $(DATA),"$(DATA)")
+	PYTHONPATH=tests $(BIN)/python benchmarks/under_load.py
+
+bench-features: .venv/.everything build/peers ## Time every feature through each interface, on small and tenfold inputs
 	$(call need,cc:build-essential mosquitto:mosquitto $(FONT):fonts-wqy-microhei)
 	PYTHONPATH=tests $(BIN)/python benchmarks/interfaces.py
+
+bench-panel: .venv/.everything ## Measure the touchscreen's response, memory and idle load
+	$(call need,cc:build-essential $(FONT):fonts-wqy-microhei)
 	PYTHONPATH=tests $(BIN)/python benchmarks/touchscreen.py
 
 bench-data: .venv/.everything ## Count a simulated month's bytes, in 45 minutes. PHOTOS=dir, DAYS=30
@@ -78,10 +88,10 @@ bench-fleet: .venv/.everything ## Load the fleet server with 1,000 stations and 
 bench-teach: .venv/.everything ## Teach the pests model each species of rice. Needs DATA=dir
 	$(BIN)/python benchmarks/teaching.py "$(DATA)"
 
-bench-yolo: .venv/.everything build/peers ## Train and score Ultralytics YOLO11n beside ours. Needs DATA=dir
-	$(BIN)/python benchmarks/against_yolo.py "$(DATA)"
+bench-yolo: .venv/.everything build/peers ## Train YOLO11n on the same photos, for `make bench`. Needs DATA=dir. CORE_MINUTES=70
+	$(BIN)/python benchmarks/train_peer.py "$(DATA)"
 
-bench-a72: .venv/.everything build/a72 ## Score the shipped models on an emulated Cortex-A72. Needs DATA=dir
+bench-a72: .venv/.everything build/peers build/a72 build/count_instructions.so ## Count instructions beside the peers on an emulated Cortex-A72. Needs DATA=dir
 	$(BIN)/python benchmarks/on_a72.py "$(DATA)"
 
 protocol: ## Write what follows from protocol.toml and pins.toml in firmware_gd32
@@ -128,7 +138,7 @@ build/home-assistant:
 # Ultralytics is AGPL, so it lives apart and nothing of ours imports it.
 build/peers:
 	$(PYTHON) -m venv $@
-	$@/bin/pip install --quiet --requirement benchmarks/peers.txt || { rm -r $@; exit 1; }
+	$@/bin/pip install --quiet --requirement benchmarks/peers/requirements.txt || { rm -r $@; exit 1; }
 
 # Debian's arm64 Python, unpacked, with the station's packages. Debian 12's own QEMU is too old.
 build/a72: | $(BIN)/python
@@ -137,9 +147,15 @@ build/a72: | $(BIN)/python
 	mmdebstrap --quiet --variant=extract --arch=arm64 --include=python3.11,libstdc++6 bookworm $@.draft/root
 	$(INSTALL) --target $@.draft/packages --python-version 3.11 --only-binary :all: --no-compile \
 	    --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-	    numpy onnxruntime opencv-python-headless pillow pydantic typer
+	    numpy onnxruntime opencv-python-headless pillow pydantic
+	$(INSTALL) --target $@.draft/packages --python-version 3.11 --only-binary :all: --no-deps \
+	    --platform manylinux_2_28_aarch64 $$(grep ^ncnn benchmarks/peers/requirements.txt)
 	$(call conda,$@.draft/qemu,qemu-execve-aarch64)
 	mv $@.draft $@
+
+build/count_instructions.so: benchmarks/count_instructions.c
+	@mkdir -p build
+	cc -O2 -shared -fPIC $< -o $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import ensurepip' || $(SUDO) sh -c 'apt-get update && apt-get install -y python3-venv'

@@ -10,32 +10,27 @@ import resource
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import asdict
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 from itertools import count
 from pathlib import Path
 
+import inputs
 import psutil
 import psycopg
 from fleet import Cloud, Postgres, capture, record, status, telemetry
-from interfaces import repeat
 from running import Broker, eventually
+from timing import show, timed
 
 from station.cloud.database import Database
 from station.cloud.enrolment import Enrolment
-from station.core.machine import Actuator, Sensors
-from station.sim.season import simulated_season
+from station.sim.season import NIGHTS
 
 STATIONS = int(os.environ.get("STATIONS", "1000"))
 SECONDS, ANSWER_S = 30, 5
 # What a station collects in the half hour between two requests.
 BATCH = 16
 LAST_NIGHT = date(2027, 9, 1)
-STATE = {"sensors": dict.fromkeys(asdict(Sensors()), 21.5) | {"rain": False}}
-STATE["actuators"] = dict.fromkeys(Actuator, False)
-BOXES = [
-    {"label": "other_insect", "score": 0.5, "box": [n, 88.0, n + 90.5, 240.5]} for n in range(30)
-]
+BOXES = inputs.boxes(30)
 # Each station holds a connection for commands too.
 LISTENING: list[object] = []
 Message = tuple[int, str, str]
@@ -47,13 +42,12 @@ def messages(name: str, boot: str) -> Iterator[Message]:
     for n in count(1):
         stamp = {"uptime_s": n, "boot_id": boot, "time": f"{LAST_NIGHT}T22:00:00Z"}
         if n % BATCH == 0:
-            found = {"detections": BOXES, "width": 4056, "height": 3040}
             message = (
                 "captures",
-                capture(name, f"{boot}-{n}", {"other_insect": 30}, **stamp, **found),
+                capture(name, f"{boot}-{n}", {"other_insect": 30}, **stamp, **BOXES),
             )
         elif n % BATCH <= 6:
-            message = "telemetry", telemetry(name, **stamp, **STATE)
+            message = "telemetry", telemetry(name, **stamp, **inputs.STATE)
         else:
             message = "events", record(name, **stamp, kind="phase", value="lure")
         yield n, message[0], json.dumps(message[1])
@@ -136,18 +130,8 @@ async def load(cloud: Cloud, way: str, lines: dict[str, Awaitable[Send]], patien
 
 def give_each_a_season(cloud: Cloud, db: psycopg.Connection, tokens: dict[str, str]) -> None:
     """One station reports its season, and the others get copies, stored hour by hour."""
-    season, (first, token) = simulated_season(LAST_NIGHT), next(iter(tokens.items()))
-    past = [
-        ("captures", capture(first, f"c{n}", batch.counts, time=batch.time.isoformat()))
-        for n, batch in enumerate(season.batches)
-    ]
-    for hour in season.hours:
-        start = hour.start.isoformat()
-        past.append(("hours", record(first, start, hour=asdict(hour) | {"start": start})))
-    begun = datetime.combine(season.first, datetime.min.time(), UTC)
-    for n in range(120 * 288):
-        stamp = {"time": (begun + timedelta(minutes=5 * n)).isoformat(), "uptime_s": n}
-        past.append(("telemetry", telemetry(first, **stamp, **STATE)))
+    first, token = next(iter(tokens.items()))
+    past = list(inputs.past(first, LAST_NIGHT, NIGHTS))
     for at in range(0, len(past), 200):
         assert not cloud.tell(token, *past[at : at + 200]).json()["refused"]
     for table, columns in {
@@ -165,7 +149,8 @@ def give_each_a_season(cloud: Cloud, db: psycopg.Connection, tokens: dict[str, s
     for n, (name, token) in enumerate(tokens.items()):
         faults = {"lamp_dead": "The lamp draws no current."} if n % 50 == 0 else {}
         cloud.tell(
-            token, ("status", status(name, time=f"{LAST_NIGHT}T23:00Z", faults=faults, **STATE))
+            token,
+            ("status", status(name, time=f"{LAST_NIGHT}T23:00Z", faults=faults, **inputs.STATE)),
         )
 
 
@@ -205,11 +190,11 @@ def main(home: Path, postgres: Postgres, broker: Broker, cloud: Cloud) -> None:
         ]
         for page in pages
     ]:
-        repeat(
-            f"GET {path}",
-            lambda p=path: cloud.request("GET", p.format(next(names))).raise_for_status(),
-            21,
-        )
+
+        def get(path: str = path) -> None:
+            cloud.request("GET", path.format(next(names))).raise_for_status()
+
+        show(f"GET {path}", [timed(get) for _ in range(21)])
 
 
 if __name__ == "__main__":

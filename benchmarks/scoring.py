@@ -1,21 +1,22 @@
-"""Scores any program that prints what `station detect --json --min-score` prints."""
+"""Scores any contender as `station model evaluate` scores ours."""
 
-import json
-import os
-import subprocess
 from pathlib import Path
+
+from contender import Contender
 
 from station.vision.detection import Detection, Finding
 from station_models.dataset import Dataset
-from station_models.evaluate import accuracy_of, try_looking
+from station_models.evaluate import MIN_SCORE, Trial, accuracy_of, try_looking
 
 
-def map50(command: list[object], dataset: Dataset, split: str, **environment: str) -> float:
-    photos = [entry.photo for entry in dataset.split(split)]
-    words, env = [*map(str, command), *photos], os.environ | environment
-    printed = subprocess.run(words, check=True, stdout=subprocess.PIPE, env=env).stdout
-    findings = {}
-    for line in (json.loads(text) for text in printed.splitlines() if text.startswith(b"{")):
-        boxes = [Detection(**found) for found in line["detections"]]
-        findings[Path(line["photo"])] = Finding(line["width"], line["height"], boxes)
-    return accuracy_of(try_looking(lambda photo: (findings[photo],) * 2, dataset, split)).map50
+def trials(contender: Contender, dataset: Dataset, split: str, score: float | None) -> list[Trial]:
+    def look(photo: Path) -> tuple[Finding, Finding]:
+        _, seen = contender.look(photo, score)
+        boxes = sorted((Detection(**d) for d in seen["detections"]), key=lambda d: -d.score)
+        return (Finding(seen["width"], seen["height"], boxes),) * 2
+
+    return try_looking(look, dataset, split)
+
+
+def map50(contender: Contender, dataset: Dataset, split: str) -> float:
+    return accuracy_of(trials(contender, dataset, split, MIN_SCORE)).map50

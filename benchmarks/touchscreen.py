@@ -1,18 +1,16 @@
-"""The touchscreen's response, memory and idle load, at 1280 x 720. Run it with `make bench`."""
+"""The touchscreen's response, memory and idle load, at 1280 x 720. Run it with `make bench-panel`."""
 
 import itertools
-import sqlite3
 import subprocess
 import tempfile
 import threading
 import time
-from contextlib import closing
 from pathlib import Path
 
 import psutil
 from finger import Finger
-from interfaces import repeat, show, timed
 from running import STATION, Station
+from timing import show, timed
 
 from station.sim.drawing import draw_belt
 from station.sim.world import World
@@ -44,21 +42,6 @@ def while_counting(station: Station, finger: Finger) -> None:
         ms.append(tap_ms(finger, next(places)))
         time.sleep(0.05)
     show(f"{len(ms)} taps while 12 MP photos are counted", ms)
-
-
-def gallery(station: Station, finger: Finger) -> None:
-    def time_opening(count: str) -> None:
-        finger.tap("Home")
-        repeat(f"the gallery with {count} captures", lambda: finger.tap("Photos"))
-
-    time_opening("20")
-    with closing(sqlite3.connect(station.folder / "station.db")) as db, db:
-        db.execute(
-            "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 19980)"
-            " INSERT INTO captures SELECT -i, i, state, record, date(night, -(i / 20) || ' days'),"
-            " new_counts FROM n, captures WHERE number = 1"
-        )
-    time_opening("20,000")
 
 
 def memory(finger: Finger) -> None:
@@ -101,7 +84,6 @@ if __name__ == "__main__":
         try:
             with Finger(station.url, station.folder / "token", (1280, 720)).leaving() as finger:
                 while_counting(station, finger)
-                gallery(station, finger)
                 # The panel gets the same pixels from a smaller file, and 2,000 of them sooner.
                 photo.write_bytes(jpeg_bytes(resized(belt, 900)))
                 station.command(action="capture")

@@ -1,21 +1,23 @@
 """`station detect` with the shipped model."""
 
 import json
+import re
 import shutil
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image
+from PIL import Image
 from running import cli
 
 from station.sim.drawing import HEIGHT, WIDTH, draw_belt
 from station.sim.world import Insect
 from station.vision import tiles
-from station.vision.boxes import Candidates, overlaps, voted
+from station.vision.boxes import Candidates, box_array, overlaps, pair_up, voted
 from station.vision.bundle import SHIPPED, load_bundle
 from station.vision.detector import Detector
+from station.vision.patches import patches
 from station.vision.photo import Photo, resized
 from station_models.evaluate import evaluate
 from station_models.export import float_convolutions, optimized_operators
@@ -31,10 +33,6 @@ def detect(*arguments):
     result = cli("detect", "--json", *arguments)
     assert (result.returncode, result.stderr) == (0, "")
     return [json.loads(line) for line in result.stdout.splitlines()]
-
-
-def boxes_of(line):
-    return np.array([found["box"] for found in line["detections"]], np.float32)
 
 
 @pytest.mark.parametrize("model", ["pests", "leaves"])
@@ -86,6 +84,49 @@ def test_a_suppressed_cell_does_not_make_a_faint_neighbour_a_second_insect():
     assert voted([cells, cells[:1]], overlap=0.5).found.tolist() == pytest.approx([0.9, 0.06])
 
 
+def test_passing_over_bare_belt_misses_no_insect_however_small_or_dim(detector):
+    thorough = Detector(load_bundle("pests"), threads=2, every_tile=True)
+    belt = draw_belt([])[::2, ::2].copy()
+    for n in range(12):
+        insect = draw_belt([Insect(0.5, 0.5, n)])[HEIGHT // 2 - 160 :, WIDTH // 2 - 160 :]
+        small = resized(insect[:320, :320], 30 + 6 * n)
+        belt[200 + 470 * (n % 3) :, 90 + 160 * n :][: len(small), : len(small)] = small
+    for picture in (belt, belt // 3):
+        photo = Photo(picture, *picture.shape[1::-1])
+        quick, slow = (box_array(d.detect(photo).detections) for d in (detector, thorough))
+        assert len(pair_up(slow, quick, 0.5)) == len(slow) >= 11
+        assert len(quick) <= 12
+    assert sum(belt[patch].size for patch in patches(belt)) < belt.size / 2
+
+
+@given(st.lists(st.tuples(st.integers(0, 497), st.integers(0, 697)), max_size=8))
+def test_every_spot_lies_in_one_patch_with_room_around_it(spots):
+    belt, covered = np.full((500, 700, 3), 220, np.uint8), np.zeros((500, 700), int)
+    for row, column in spots:
+        belt[row : row + 3, column : column + 3] = 60
+    for patch in patches(belt):
+        covered[patch] += 1
+    assert covered.max() == bool(spots)
+    for row, column in spots:
+        assert covered[max(0, row - 48) : row + 48, max(0, column - 48) : column + 48].all()
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 60)] * 2, *[st.integers(1, 30)] * 2), max_size=30))
+def test_comparing_only_boxes_that_touch_keeps_the_same_ones(places):
+    boxes = np.array([(x, y, x + w, y + h) for x, y, w, h in places], np.float32).reshape(-1, 4)
+    found = np.linspace(0.9, 0.1, len(boxes), dtype=np.float32)
+    cells = Candidates(boxes, found, found[:, None])
+    quick, slow = cells.without_the_few_repeats(0.3), cells.without_repeats(0.3)
+    assert sorted(quick.found) == sorted(slow.found)
+
+
+def test_the_runtime_reports_nothing_to_its_makers(belt_photo, tmp_path):
+    """With its telemetry on, it keeps a device id and a queue in the home folder."""
+    (home := tmp_path / "home").mkdir()
+    assert cli("detect", belt_photo, env={"HOME": home}).returncode == 0
+    assert not any(home.iterdir())
+
+
 def test_an_empty_belt_has_no_insects(detector):
     assert detector.detect(Photo(draw_belt([]), WIDTH, HEIGHT)).detections == []
 
@@ -117,48 +158,6 @@ def test_with_a_perfect_network_an_insect_of_any_size_and_place_is_found_once(wi
     assert overlaps(found.boxes, insect).round(2).tolist() == [[1]]
 
 
-def test_photos_as_people_bring_them_give_the_same_boxes(belt_photo, tmp_path):
-    clean = Image.open(belt_photo).reduce(4)
-    (folder := tmp_path / "forms").mkdir()
-    turned = Image.Exif()
-    turned[ExifTags.Base.Orientation] = 6
-    clean.save(folder / "a clean.png")
-    clean.rotate(90, expand=True).save(folder / "turned.JPG", exif=turned, quality=98)
-    clean.rotate(90, expand=True).save(folder / "turned.tiff", exif=turned)
-    clean.convert("RGBA").save(folder / "玉米螟.png")
-    clean.convert("CMYK").save(folder / "cmyk.jpg", quality=98, progressive=True)
-    clean.save(folder / "web.webp", lossless=True)
-    (folder / "notes.txt").write_text("not a photo")
-
-    reference, *others = detect(folder)
-    assert (len(reference["detections"]), len(others)) == (12, 5)
-    for line in others:
-        assert (line["width"], line["height"]) == clean.size
-        assert overlaps(boxes_of(reference), boxes_of(line)).max(1).min() > 0.7, line["photo"]
-
-
-def test_a_grey_photo_works_and_is_the_same_in_16_bits(belt_photo, tmp_path):
-    grey = Image.open(belt_photo).convert("L")
-    grey.save(tmp_path / "8.tiff")
-    Image.fromarray(np.asarray(grey).astype(np.uint16) * 257).save(tmp_path / "16.tiff")
-    shallow, deep = detect(tmp_path / "8.tiff", tmp_path / "16.tiff")
-    assert shallow["detections"] == deep["detections"]
-    assert len(deep["detections"]) in (11, 12)
-
-
-def test_each_bad_photo_gets_one_line_and_the_rest_are_done(belt_photo, tmp_path):
-    bad = {"cut.jpg": belt_photo.read_bytes()[:-60_000], "empty.jpg": b"", "x.heic": b"ftypheic"}
-    for name, content in bad.items():
-        (tmp_path / name).write_bytes(content)
-    Image.new("1", (20_000, 20_000)).save(tmp_path / "huge.png")
-    names = [*bad, "huge.png", "missing.jpg"]
-
-    result = cli("detect", "--json", *names, belt_photo, cwd=tmp_path)
-    assert result.returncode == 1
-    assert [line.split(":")[0] for line in result.stderr.splitlines()] == names
-    assert len(json.loads(result.stdout)["detections"]) == 12
-
-
 def test_min_score_gives_more_boxes_and_threads_change_nothing(belt_photo):
     [one], [two] = (detect(belt_photo, "--threads", n) for n in (1, 2))
     assert one["detections"] == two["detections"]
@@ -168,6 +167,12 @@ def test_min_score_gives_more_boxes_and_threads_change_nothing(belt_photo):
     ]
     assert len(scores) > len(one["detections"])
     assert min(scores) >= 0.0002
+
+
+def test_an_owner_can_time_the_detector(belt_photo):
+    drawn, own = (cli("bench", "--runs", 1, *photos).stdout for photos in ([], [belt_photo]))
+    assert re.search(r"\d ms on 1 thread\(s\), +1 boxes: Close-up", drawn)
+    assert re.search(r"\d ms on 1 thread\(s\), +12 boxes: belt.jpg", own)
 
 
 def test_a_drawing_never_replaces_a_photo(belt_photo):

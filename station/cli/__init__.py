@@ -6,7 +6,7 @@ import typer
 
 from station.errors import StationError
 
-from . import backup, cloud, detect, export, model, panel, service, system
+from . import backup, bench, cloud, detect, export, model, panel, service, system
 
 app = typer.Typer(
     help="A light trap that lures, photographs and counts corn pests.",
@@ -21,6 +21,7 @@ app.command()(panel.panel)
 app.command()(service.doctor)
 app.command()(service.flash)
 app.command()(detect.detect)
+app.command()(bench.bench)
 app.command()(export.export)
 app.command()(backup.backup)
 app.command()(backup.restore)

@@ -15,6 +15,8 @@ from typer import Argument, Option
 from station.errors import StationError
 from station.vision.detection import Finding, tally
 
+ModelName = Annotated[str, Option(help="A shipped model, or a bundle's folder or ZIP.")]
+
 
 def _summary(finding: Finding) -> str:
     counts = tally(finding.detections)
@@ -28,7 +30,7 @@ def _drawing_names(photo: Path) -> Iterator[str]:
 
 def detect(
     photos: Annotated[list[Path], Argument(metavar="PHOTO-OR-FOLDER...", readable=False)],
-    model: Annotated[str, Option(help="A shipped model, or a bundle's folder.")] = "pests",
+    model: ModelName = "pests",
     min_score: Annotated[
         float | None,
         Option(min=0, max=1, help="For evaluation: every box above it, under its likeliest class."),
