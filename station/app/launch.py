@@ -13,9 +13,9 @@ from station.config import SettingsFile
 from station.errors import StationError
 from station.mcu.flash import flash
 from station.mcu.link import Link
+from station.programs import run
 from station.records import Check
 from station.store import Store
-from station.system.programs import run
 from station.vision.photo import jpeg_bytes
 
 from .doctor import examine
