@@ -1,4 +1,4 @@
-"""The touchscreen's response, memory and idle load, at 1280 x 720. Run it with `make bench-panel`."""
+"""The touchscreen's response, memory and idle load, at 1280 x 720. `make bench-panel`."""
 
 import itertools
 import subprocess

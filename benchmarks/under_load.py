@@ -108,15 +108,15 @@ def peak_memory(station: Station) -> None:
         while not using.done():
             shares.append(sum(process.memory_full_info().pss for process in processes))
         using.result()
-    peaks_kb = [
-        int(line.split()[1])
+    peaks_mb = [
+        round(int(line.split()[1]) * 1024 / 1e6)
         for process in station.processes()
         for line in (process / "status").read_text().splitlines()
         if line.startswith("VmHWM")
     ]
     print(
-        f"Peak memory: {max(shares) / 1e6:.0f} MB at once (PSS); {1024 * sum(peaks_kb) / 1e6:.0f} MB"
-        f" as the sum of each process's own peak, with shared libraries in each: {peaks_kb}"
+        f"Peak memory: {max(shares) / 1e6:.0f} MB at once (PSS); {sum(peaks_mb)} MB as the sum of "
+        f"each process's own peak, with the shared libraries in each: {peaks_mb}"
     )
 
 
