@@ -141,6 +141,12 @@ def in_the_cloud(home: Path, size: Size, stack: ExitStack) -> Rows:
     kept = [message for message in past if message[0] != "telemetry"]
     for at in range(0, len(kept), 20):
         tell("s1", *kept[at : at + 20])
+    with closing(sqlite3.connect(cloud.folder / "cloud.db")) as db, db:
+        db.execute(
+            "INSERT INTO catches SELECT id, night, catch FROM catches, stations"
+            " WHERE id != 's1' AND night > date(?, '-120 days')",
+            [str(LAST_NIGHT)],
+        )
     for name in tokens:
         tell(name, ("status", status(name, time=NOW, **inputs.STATE)))
     latest = cloud.captures()[0]

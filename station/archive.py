@@ -3,10 +3,10 @@
 The season, the review, the exports and the alerts are written once, against this.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from itertools import groupby
 from typing import Annotated, Literal, Protocol
 
@@ -16,7 +16,7 @@ from station.errors import StationError
 from station.insight.advice import Advice
 from station.insight.degree_days import Total
 from station.insight.hours import Hour
-from station.insight.nights import Catch, Night, night_of, nights
+from station.insight.nights import Catch, Night, night_of, nights, without_weather
 from station.insight.season import Season, season
 from station.insight.species import SPECIES_FILE, Species, load_species
 from station.insight.trends import Period, Trend, by_year, trends
@@ -112,13 +112,6 @@ def visits_of(archive: Archive) -> list[EventRecord]:
     visits = archive.events("visit", MOST_VISITS)
     dated = (visit.model_copy(update={"day": visit.day or visit.time.date()}) for visit in visits)
     return sorted(dated, key=lambda visit: visit.day or date.min, reverse=True)
-
-
-def without_weather(
-    catches: Mapping[date, Catch], lamp_s: Mapping[date, float], first: date, last: date, now: date
-) -> list[Night]:
-    lit = (Hour(datetime.combine(day, time(18), UTC), lamp_s=s) for day, s in lamp_s.items())
-    return nights(catches, lit, first, last, now)
 
 
 def bare_nights(archive: Archive, first: date, last: date, tonight: date) -> list[Night]:

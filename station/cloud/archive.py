@@ -8,10 +8,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, Table, func, select, tuple_, update
 
-from station.archive import About, Logged, without_weather
+from station.archive import About, Logged
 from station.errors import StationError
 from station.insight.hours import Hour
-from station.insight.nights import Catch, Night, night_of
+from station.insight.nights import Catch, Night, night_of, without_weather
 from station.insight.species import Species, load_species
 from station.records import CaptureRecord, EventRecord, HourRecord, ScoutingRecord
 

@@ -9,9 +9,10 @@ from zipfile import ZipFile
 
 from station.errors import StationError
 from station.records import CaptureRecord
+from station.review import boxes_in
 
 from .photos import PhotoOf, add_photo, file_stem, insects_in
-from .sheet import Row, sheet
+from .sheet import Row, waiting_sheet
 
 STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 COLUMNS = {
@@ -74,14 +75,14 @@ def _observations(capture: CaptureRecord, site: Site, has_photo: bool) -> Iterat
         }
 
     event = {"observationLevel": "event", "eventStart": _stamp(_batch_start(capture))}
-    insects = insects_in(capture)
-    catch = Counter((insect.label, insect.is_reviewed) for insect in insects if insect.is_new)
+    caught = (box for box in boxes_in(capture) if box.is_new and not box.is_deleted)
+    catch = Counter((box.found.label, box.is_reviewed) for box in caught)
     for (label, is_reviewed), count in catch.items():
         yield {**event, **animal(label, is_reviewed), "count": count}
     if not catch:
         is_blank = capture.counts is not None and not capture.warning and not capture.mid_batch
         yield {**event, "observationType": "blank" if is_blank else "unclassified"}
-    for insect in insects if has_photo else []:
+    for insect in insects_in(capture) if has_photo else []:
         yield {
             **animal(insect.label, insect.is_reviewed, f"new:{str(insect.is_new).lower()}"),
             **dict(zip(("bboxX", "bboxY", "bboxWidth", "bboxHeight"), insect.box, strict=True)),
@@ -187,7 +188,7 @@ def write_camtrap(
     deployments: dict[str, _Deployment] = {}
     taxa: set[str] = set()
     files = {
-        name: sheet(archive, name, columns.split(), "utf-8") for name, columns in COLUMNS.items()
+        name: waiting_sheet(archive, name, columns.split()) for name, columns in COLUMNS.items()
     }
     with files["media"] as add_media, files["observations"] as add_observation:
         for capture in captures:

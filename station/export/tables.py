@@ -3,8 +3,11 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
+from functools import lru_cache
 from zipfile import ZipFile
+
+from pydantic_core import to_jsonable_python
 
 from station.core.machine import Sensors
 from station.insight.nights import Counts, Night, Weather
@@ -37,18 +40,22 @@ class StationNights:
     nights: Iterable[Night]
 
 
+@lru_cache
+def _in_chinese(label: str) -> str:
+    chinese = translated(spoken(label), "zh")
+    return label if chinese == spoken(label) else chinese
+
+
 def _by_species(counts: Counts | None) -> Iterator[tuple[str, Row]]:
     """Nothing caught is one row with 0, and nothing counted is one with no number."""
     if not counts:
         yield "", {"count": None if counts is None else 0}
     for label, count in (counts or {}).items():
-        chinese = translated(spoken(label), "zh")
-        name = label if chinese == spoken(label) else chinese
-        yield label, {"species": label, "species_zh": name, "count": count}
+        yield label, {"species": label, "species_zh": _in_chinese(label), "count": count}
 
 
 def _plain(record: Record) -> dict[str, object]:
-    return record.model_dump(mode="json", exclude={"detections", "review"})
+    return vars(record) | {"time": to_jsonable_python(record.time)}
 
 
 def _capture_rows(capture: CaptureRecord) -> Iterator[Row]:
@@ -61,7 +68,7 @@ def _capture_rows(capture: CaptureRecord) -> Iterator[Row]:
 
 def _night_rows(station: StationNights) -> Iterator[Row]:
     for night in station.nights:
-        whole = {**vars(station), **vars(night), **asdict(night.weather)}
+        whole = {**vars(station), **vars(night), **vars(night.weather)}
         for label, row in _by_species(night.counts):
             unreviewed = None if night.counts is None else night.unreviewed.get(label, 0)
             rate = night.per_hour(label)
@@ -97,7 +104,7 @@ def write_tables(
         "scouting": (
             {**_plain(photo), **row} for photo in scouting for _, row in _by_species(photo.counts)
         ),
-        "telemetry": (_plain(sample) | asdict(sample.sensors) for sample in telemetry),
+        "telemetry": (_plain(sample) | vars(sample.sensors) for sample in telemetry),
         "events": map(_plain, events),
     }
     for name, rows in tables.items():

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from statistics import fmean
 from typing import Literal
@@ -144,18 +144,16 @@ def _state(catch: Catch, lamp_s: float, is_tonight: bool) -> State:
     return "caught" if catch.counts else "none_caught"
 
 
-def nights(
-    catches: Mapping[date, Catch], hours: Iterable[Hour], first: date, last: date, tonight: date
+def without_weather(
+    catches: Mapping[date, Catch], lit_s: Mapping[date, float], first: date, last: date, now: date
 ) -> list[Night]:
-    """Every night from `first` to `last`, whether or not the station ran."""
-    by_night = defaultdict(list)
-    for hour in hours:
-        by_night[night_of(hour.start)].append(hour)
+    """Every night from `first` to `last`, whether or not the station ran. `now` is tonight."""
+    nothing, unobserved = Catch(), _weather([])
 
     def night(day: date) -> Night:
-        catch = catches.get(day) or Catch()
-        lamp_s = max(catch.counted_s, sum(hour.lamp_s for hour in by_night[day]))
-        state = _state(catch, lamp_s, day >= tonight)
+        catch = catches.get(day, nothing)
+        lamp_s = max(catch.counted_s, lit_s.get(day, 0))
+        state = _state(catch, lamp_s, day >= now)
         return Night(
             night=day,
             state=state,
@@ -164,7 +162,20 @@ def nights(
             counts=None if state in ("camera_down", "did_not_run", "waiting") else catch.counts,
             unreviewed=catch.unreviewed,
             in_warned=catch.in_warned,
-            weather=_weather(by_night[day]),
+            weather=unobserved,
         )
 
     return [night(day) for day in dates(first, last)]
+
+
+def nights(
+    catches: Mapping[date, Catch], hours: Iterable[Hour], first: date, last: date, tonight: date
+) -> list[Night]:
+    by_night = defaultdict(list)
+    for hour in hours:
+        by_night[night_of(hour.start)].append(hour)
+    lit_s = {day: sum(hour.lamp_s for hour in own) for day, own in by_night.items()}
+    return [
+        replace(night, weather=_weather(own)) if (own := by_night.get(night.night)) else night
+        for night in without_weather(catches, lit_s, first, last, tonight)
+    ]
