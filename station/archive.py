@@ -120,17 +120,14 @@ def bare_nights(archive: Archive, first: date, last: date, tonight: date) -> lis
     return without_weather(catches, lamp_s, first, last, tonight)
 
 
-def first_night(archive: Archive, tonight: date) -> date:
-    since = tonight - LONGEST_MEMORY
-    return min([tonight, *archive.lamp_s(since, tonight), *archive.catches(since, tonight)])
-
-
 def nights_of(archive: Archive, first: date | None = None, last: date | None = None) -> list[Night]:
     """From the first with a record to tonight, unless fewer are asked for."""
     tonight = night_of(archive.about().now)
     last = min(last or tonight, tonight)
-    first = max(first or first_night(archive, tonight), tonight - LONGEST_MEMORY)
-    return nights(archive.catches(first, last), archive.hours(first, last), first, last, tonight)
+    since = max(first or date.min, tonight - LONGEST_MEMORY)
+    catches = archive.catches(since, last)
+    first = since if first else min([tonight, *archive.lamp_s(since, last), *catches])
+    return nights(catches, archive.hours(first, last), first, last, tonight)
 
 
 def season_of(archive: Archive, now: datetime) -> Season:

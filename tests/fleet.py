@@ -138,28 +138,28 @@ class Cloud:
 class Postgres:
     def __enter__(self):
         self._programs = Path(max(glob.glob("/usr/lib/postgresql/*/bin")))  # noqa: PTH207
-        self._folder, self.port, self._numbers = tempfile.mkdtemp(), free_port(), count()
+        self.folder, self.port, self._numbers = tempfile.mkdtemp(), free_port(), count()
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         if self._user:
-            shutil.chown(self._folder, self._user)
+            shutil.chown(self.folder, self._user)
         self._run("initdb", "--auth=trust", "--username=test", "--no-sync", "--encoding=UTF8")
         self.start()
         return self
 
     def _run(self, program, *arguments):
-        command = [self._programs / program, "-D", f"{self._folder}/data", *arguments]
+        command = [self._programs / program, "-D", f"{self.folder}/data", *arguments]
         subprocess.run(command, check=True, user=self._user, cwd="/", stdout=subprocess.DEVNULL)
 
     def start(self):
-        options = f"-p {self.port} -k {self._folder} -h 127.0.0.1"
-        self._run("pg_ctl", "start", "-o", options, "-l", f"{self._folder}/log")
+        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1"
+        self._run("pg_ctl", "start", "-o", options, "-l", f"{self.folder}/log")
 
     def stop(self):
         self._run("pg_ctl", "stop", "-m", "fast")
 
     def __exit__(self, *_):
         self.stop()
-        shutil.rmtree(self._folder)
+        shutil.rmtree(self.folder)
 
     def new_database(self):
         server, name = f"postgresql://test@127.0.0.1:{self.port}", f"fleet{next(self._numbers)}"

@@ -140,3 +140,13 @@ def test_a_review_by_keyboard_on_the_stations_own_page(station, page, belt_photo
     assert (sum(counts.values()), counts["dark_sword-grass"], counts["corn_borer"]) == (12, 2, 1)
     drawn = station.captures()[0]["detections"][-1]["box"]
     assert drawn == pytest.approx([px * 4056 / edge["width"] for px in (20, 60, 60, 90)], abs=5)
+
+
+def test_a_narrow_screen_shows_the_newest_nights_beside_the_names(cloud, page):
+    cloud.start().add()
+    page.context.add_cookies([{"name": "login", "value": cloud.token, "url": cloud.url}])
+    page.goto(cloud.url)
+    cells = page.locator(".across tr").last.locator("th, td")
+    for shown in (cells.first, cells.last):
+        expect(shown).to_be_in_viewport(ratio=0.9)
+    expect(cells.nth(3)).not_to_be_in_viewport()

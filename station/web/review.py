@@ -65,12 +65,11 @@ def crops(
     Without `first`, those are the latest nights that have any.
     """
     tonight = night_of(archive.about().now)
-    catches = archive.catches(tonight - LABELS_SINCE, tonight)
+    asked = first or tonight
+    catches = archive.catches(min(asked, tonight - LABELS_SINCE), max(asked + WEEK, tonight))
     undone = [n for n, c in catches.items() if (label in c.unreviewed if label else c.unreviewed)]
-    first = first or max(undone, default=tonight) - WEEK
-    waiting = [
-        night for night, catch in archive.catches(first, first + WEEK).items() if catch.unreviewed
-    ]
+    first = first or max((n for n in undone if n <= tonight), default=tonight) - WEEK
+    waiting = [n for n, c in catches.items() if c.unreviewed and first <= n <= first + WEEK]
     left, chosen = Counter[str](), list[Crop]()
     for night in waiting:
         photos = (capture for capture in archive.captures_of(night) if capture.has_photo)

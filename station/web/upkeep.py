@@ -64,7 +64,9 @@ def upkeep_routes(backend: Backend) -> APIRouter:
         return Checks(items=backend.self_test())
 
     @routes.put(
-        "/model", dependencies=[at_most()], openapi_extra=described_bytes("application/zip")
+        "/model",
+        dependencies=[at_most()],
+        openapi_extra=described_bytes("application/octet-stream"),
     )
     def install_model(
         bundle: Annotated[bytes, body_up_to(MOST_MODEL_BYTES, "A model")],

@@ -5,6 +5,7 @@ import base64
 import io
 import shutil
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated
 
 import segno
@@ -21,7 +22,7 @@ from station.network import phone_address
 from station.records import Status
 from station.system.hotspot import hotspot_login
 from station.system.profiles import HOTSPOT_ADDRESS
-from station.vision.bundle import load_bundle
+from station.vision.bundle import MANIFEST_FILE, Manifest, bundle_file, load_bundle
 from station.words import Language, Say, speaking
 
 from .backend import Backend
@@ -56,11 +57,17 @@ def _signal(backend: Backend, status: Status, say: Say) -> str:
     return f"{say('No modem') if signal is None else f'4G {signal}%'}  ·  {say(uplink)}"
 
 
+@lru_cache(maxsize=1)
+def _checked_manifest(model: str, _described: bytes | None) -> Manifest:
+    """Hashing a model takes long, so it is done again only when its manifest has changed."""
+    return load_bundle(model).manifest
+
+
 def _system(backend: Backend, say: Say) -> View:
     disk, health = shutil.disk_usage(backend.folder), backend.status().health
     assert health
     try:
-        model = load_bundle(health.model).manifest
+        model = _checked_manifest(health.model, bundle_file(health.model, MANIFEST_FILE))
         name = f"{model.name} {model.sha256[:8]}"
         terms = [say(model.terms), *(f"{s.name} ({s.terms})" for s in model.training_data)]
     except StationError as error:
