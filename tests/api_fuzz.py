@@ -52,6 +52,10 @@ def answers(server, home, *options, database=""):
     return statuses
 
 
+def is_apart():
+    return [name for _, name in socket.if_nameindex()] == ["lo"]
+
+
 def whole_schema(app):
     from fastapi.openapi.utils import get_openapi
     from fastapi.routing import RouteContext, iter_route_contexts
@@ -84,13 +88,18 @@ def a_station(home, stack):
     schema["paths"]["/api/sim"]["post"] |= described(Conditions)
     # The real keys, which chance would never spell.
     body = described(Settings)["requestBody"]
-    for section in body["content"]["application/json"]["schema"]["properties"].values():
-        for key in NOT_GENERATED:
-            section.get("properties", {}).pop(key, None)
+    settings = body["content"]["application/json"]["schema"]
+    del settings["properties"]["format"]
+    for part in (settings, *settings["properties"].values()):
+        keys = [key for key in part["properties"] if key not in NOT_GENERATED]
+        part |= {"properties": {key: part["properties"][key] for key in keys}, "maxProperties": 2}
+        part.pop("default", None)
     schema["paths"]["/api/settings"]["patch"]["requestBody"] = body
     station.connect()
     station.command(action="capture", id="c1")
     known = {"capture_id": station.captures()[0]["id"], "command_id": "c1", "place": "0"}
+    drawn = {"verdicts": [{"box": [10, 10, 90, 60], "label": "moth"}]}
+    assert station.request("POST", f"captures/{known['capture_id']}/review", json=drawn).ok
     return station, schema, known, {"TOKEN": station.token}
 
 
@@ -126,7 +135,7 @@ def a_fleet(home, stack, database):
 def main(server, home, database, *options):
     from contextlib import ExitStack
 
-    assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    assert is_apart()
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     with ExitStack() as stack:
         home = Path(home)
@@ -145,6 +154,7 @@ def main(server, home, database, *options):
                 *(Path(sys.executable).with_name("schemathesis"), "run", "openapi.json"),
                 *("--url", running.url, "--checks", "not_a_server_error", "--max-redirects", "0"),
                 *("--generation-database", "none", "--suppress-health-check", "all"),
+                *("--generation-with-security-parameters", "false"),
                 *("--request-timeout", "120", "--warnings", "off", "--no-shrink", *options),
             ],
             cwd=home,
@@ -155,9 +165,10 @@ def main(server, home, database, *options):
     return run.returncode
 
 
-def another_address():
-    """As a proxy would name it, so that wrong logins do not shut the login."""
-    return {"X-Forwarded-For": f"2001:db8::{sum(CALLS.values()):x}"}
+def move_to_address(n):
+    """Most limits go by address, and would keep generated input from the routes."""
+    route = f"local 127.0.0.1 dev lo table local src 127.1.{n // 250}.{n % 250 + 1}"
+    subprocess.run(["ip", "route", "replace", *route.split()], check=True)
 
 
 def spare_login():
@@ -165,11 +176,12 @@ def spare_login():
     url, headers = os.environ["URL"], {"Authorization": f"Bearer {os.environ['TOKEN']}"}
     link = requests.post(f"{url}/api/users", json={"name": "spare"}, headers=headers).json()["link"]
     given = {"link": link.split("=")[1]}
-    return requests.post(f"{url}/api/login", json=given, headers=another_address()).json()["token"]
+    return requests.post(f"{url}/api/login", json=given).json()["token"]
 
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
+    assert is_apart()
     path, given, known = case.operation.path, case.path_parameters, json.loads(os.environ["KNOWN"])
     token = os.environ["STATION_TOKEN" if path.startswith("/uplink/") else "TOKEN"]
     # Most calls name records that exist, so that they get past the first check.
@@ -189,8 +201,9 @@ def before_call(context, case, kwargs):
     if path == STREAM:  # It never ends, so it is only opened.
         case.method = "HEAD"
     case.headers = {**(case.headers or {}), "Authorization": f"Bearer {token}"}
-    if path == "/api/login":
-        case.headers.update(another_address())
+    case.headers["Connection"] = "close"
+    if (calls := sum(CALLS.values())) % 8 == 0:
+        move_to_address(calls // 8)
 
 
 @schemathesis.hook
