@@ -23,7 +23,20 @@ def test_the_file_that_a_new_station_writes_holds_the_defaults_once_uncommented(
     assert (tmp_path / "settings.toml").stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.parametrize("spelled", ['"20:30"', "20:30:00", '"8:30 PM"', '" 20.30"', '"20:30:00"'])
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        '"20:30"',
+        "20:30:00",
+        '"8:30 PM"',
+        '" 20.30"',
+        '"20:30:00"',
+        '"20h30"',
+        '"8:30 p.m."',
+        '"20\uff1a30"',
+        '"8:30\u202fPM"',
+    ],
+)
 def test_a_file_as_notepad_saves_it_is_understood(tmp_path, spelled):
     file = load(tmp_path, f'\ufeff[trap]\r\n\r\ntrigger = "Clock"\r\nstart_time = {spelled}\r\n')
     assert (file.current.trap.trigger, file.current.trap.start_time) == ("clock", time(20, 30))
