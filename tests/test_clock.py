@@ -1,7 +1,7 @@
 """A clock that jumps, and the records that it dates."""
 
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -9,6 +9,8 @@ from station.app.journal import Journal
 from station.app.timekeeper import Timekeeper
 from station.clock import SystemClock
 from station.core.state import Now
+from station.insight.hours import Hour
+from station.records import HourRecord
 from station.store import Store
 
 BOOTED = datetime(2027, 6, 1, 12, tzinfo=UTC)
@@ -55,3 +57,20 @@ def test_a_step_that_makes_up_for_drift_leaves_earlier_records_alone(tmp_path):
             timekeeper.look()
         assert clock.off_by() == timedelta(seconds=90)
         assert [event.time for event in store.events("mode", 9)] == [BOOTED]
+
+
+def test_an_hour_that_a_wrong_clock_has_split_is_put_together(tmp_path):
+    def part(boot_id, start, seconds, air_c):
+        air = {"air_c": air_c, "air_min_c": air_c, "air_max_c": air_c, "air_s": seconds}
+        hour = Hour(start, observed_s=seconds, lamp_s=seconds, rain_mm=1, **air)
+        stamp = {"station": "s1", "simulated": True, "boot_id": boot_id, "uptime_s": 600}
+        store.hours.keep(HourRecord(**stamp, time=start, hour=hour), is_over=False)
+
+    with closing(Store(tmp_path)) as store:
+        part("before the power cut", BOOTED, 1200, 20)
+        part("after it", datetime.fromtimestamp(0, UTC), 600, 14)
+        store.hours.correct_times("after it", BOOTED + HOUR / 3)
+        part("after it", BOOTED, 1800, 10)
+        [hour] = store.hours.of_nights(date.min, date.max)
+    assert (hour.start, hour.lamp_s, hour.rain_mm) == (BOOTED, 3600, 3)
+    assert (hour.air_min_c, hour.air_c, hour.air_max_c) == (10, 14, 20)

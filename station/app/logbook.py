@@ -14,8 +14,8 @@ from station.store import Store
 
 from .journal import Journal
 
-# So much is lost at a power cut. Each save is a write to the card.
-SAVE_S = 300
+# So much is lost at a power cut: of the lamp's time, or else of the weather. Each save is a write.
+SAVE_S, UNLIT_SAVE_S = 300, 1200
 BATCH_KEY = "batch_lamp_s"
 BATCH_ID_KEY = "batch_id"
 
@@ -25,7 +25,8 @@ class Logbook:
         self._store, self._journal, self._clock = store, journal, clock
         self._lock = threading.Lock()
         last = store.hours.last()
-        self._hour = last.hour if last else None
+        # What the store does not have yet.
+        self._hour = _rest_of(last.hour) if last else None
         # When the hour got its last sample, by which its time can be corrected.
         self._sampled = last.model_dump(include={"boot_id", "uptime_s"}) if last else {}
         self._batch_s = self._saved_batch_s = float(store.recall(BATCH_KEY) or 0)
@@ -50,7 +51,9 @@ class Logbook:
             if before and before.start != self._hour.start:
                 self._keep(before, is_over=True)
             self._sampled = {"uptime_s": round(now.trap_s, 1)}
-        if now.trap_s - self._saved_s >= SAVE_S:
+        is_lit = self._batch_s != self._saved_batch_s
+        is_due = now.trap_s - self._saved_s >= (SAVE_S if is_lit else UNLIT_SAVE_S)
+        if is_due and "disk" not in self._journal.faults:  # Or they would crowd the backlog.
             self.save()
 
     @property
@@ -68,8 +71,9 @@ class Logbook:
     def save(self) -> None:
         with self._lock:
             self._saved_s = self._clock.now().trap_s
-            if self._hour:
+            if self._hour and self._hour.observed_s:
                 self._keep(self._hour, is_over=False)
+                self._hour = _rest_of(self._hour)
             self._keep_batch()
 
     def _keep_batch(self) -> None:
@@ -78,13 +82,14 @@ class Logbook:
             self._journal.remember(BATCH_KEY, str(self.batch_s))
 
     def _keep(self, hour: Hour, *, is_over: bool) -> None:
-        if not hour.observed_s:  # To the fleet server that would mean "take it back".
-            return
         record = self._journal.stamp(
             HourRecord, time=hour.start, hour=rounded(hour), **self._sampled
         )
-        keep = partial(self._store.hours.keep, record, is_over=is_over)
-        self._journal.write_when_possible(keep, replacing=None if is_over else "hour")
+        self._journal.write_when_possible(partial(self._store.hours.keep, record, is_over=is_over))
+
+
+def _rest_of(hour: Hour) -> Hour:
+    return Hour(hour.start, gauge_mm=hour.gauge_mm)
 
 
 def rounded(hour: Hour) -> Hour:

@@ -1,10 +1,13 @@
 """The weather and the lamp, a row for each hour."""
 
 import sqlite3
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
+from typing import Any
 
-from station.insight.hours import Hour
+from station.insight.hours import Hour, known
 from station.insight.nights import night_of
 from station.records import HourRecord
 
@@ -13,6 +16,29 @@ from .outbox import Outbox, Turn
 
 HALF_HOUR = timedelta(minutes=30)
 
+SUMS = ("observed_s", "lamp_s", "wet_s", "rain_mm", "air_s", "humidity_s")
+JOINS: dict[str, Callable[[list[float]], float]] = {"air_min_c": min, "air_max_c": max}
+JOINS |= dict.fromkeys(SUMS, sum)
+MEANS = {"air_c": "air_s", "humidity_pct": "humidity_s"}
+
+
+def _joined(earlier: Hour, later: Hour) -> Hour:
+    """Two parts of one hour."""
+    parts, figures = (vars(earlier), vars(later)), dict[str, Any]()
+    for name, join in JOINS.items():
+        if values := known(part[name] for part in parts):
+            figures[name] = join(values)
+    for name, weight in MEANS.items():
+        if figures[weight]:
+            figures[name] = (
+                sum((part[name] or 0) * part[weight] for part in parts) / figures[weight]
+            )
+    return replace(later, **{name: round(figure, 2) for name, figure in figures.items()})
+
+
+def _place(record: HourRecord) -> tuple[str, str]:
+    return str(night_of(record.time)), record.time.isoformat()
+
 
 class HourLog:
     def __init__(self, database: Database, outbox: Outbox) -> None:
@@ -20,14 +46,24 @@ class HourLog:
 
     def write(self, db: sqlite3.Connection, record: HourRecord, *, is_over: bool) -> None:
         text = record.model_dump_json()
-        row = str(night_of(record.time)), record.time.isoformat(), record.hour.lamp_s, text
+        row = *_place(record), record.hour.lamp_s, text
         db.execute("REPLACE INTO hours VALUES (NULL, ?, ?, ?, ?)", row)
         if is_over:
             self._outbox.post(db, "hours", text, Turn.ROUTINE)
 
     def keep(self, record: HourRecord, *, is_over: bool) -> None:
+        """Adds to what is known of that hour, which a wrong clock may come to more than once."""
         with self._database.transaction() as db:
-            self.write(db, record, is_over=is_over)
+            self._add(db, record, is_over=is_over)
+
+    def _add(self, db: sqlite3.Connection, part: HourRecord, *, is_over: bool) -> None:
+        row = db.execute("SELECT record FROM hours WHERE night = ? AND start = ?", _place(part))
+        earlier = Hour(part.time)
+        for (text,) in row.fetchall():
+            with suppress(ValueError):  # Whoever reads the hours has a damaged one mended.
+                earlier = HourRecord.model_validate_json(text).hour
+        if (hour := _joined(earlier, part.hour)).observed_s:  # An empty one would take it back.
+            self.write(db, part.model_copy(update={"hour": hour}), is_over=is_over)
 
     def _records(self, condition: str, *values: object) -> list[HourRecord]:
         query = f"SELECT record FROM hours {condition}"
@@ -55,11 +91,10 @@ class HourLog:
                 moves.append((record, middle.replace(minute=0, second=0, microsecond=0)))
         with self._database.transaction() as db:
             for record, _ in moves:
-                place = str(night_of(record.time)), record.time.isoformat()
-                db.execute("DELETE FROM hours WHERE night = ? AND start = ?", place)
+                db.execute("DELETE FROM hours WHERE night = ? AND start = ?", _place(record))
                 # An hour with nothing observed takes back the one that was sent.
                 empty = record.model_copy(update={"hour": Hour(record.time)})
                 self._outbox.post(db, "hours", empty.model_dump_json(), Turn.ROUTINE)
             for record, start in moves:
                 moved = {"time": start, "hour": replace(record.hour, start=start)}
-                self.write(db, record.model_copy(update=moved), is_over=True)
+                self._add(db, record.model_copy(update=moved), is_over=True)
