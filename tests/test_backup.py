@@ -107,9 +107,9 @@ def test_a_backup_with_a_wrong_byte_or_cut_short_is_refused_unless_it_is_still_w
     whole, refusals = small[1].read_bytes(), 0
     restore(small[1], new := tmp_path / "new")
     expected = {name: content for name, content in files_in(new).items() if "/" in name}
-    spoiled = [
-        whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in range(0, len(whole), 97)
-    ]
+    packed_size = whole.index(b"PK\x01\x02") + 20  # The database's, in the ZIP's directory.
+    places = [*range(0, len(whole), 97), *range(packed_size, packed_size + 4)]
+    spoiled = [whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in places]
     for n, content in enumerate([*spoiled, whole[:-1], whole[:3000], b""]):
         (path := tmp_path / "spoiled.zip").write_bytes(content)
         try:

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -106,7 +107,10 @@ def _checked(zipped: zipfile.ZipFile, path: Path, kind: Kind, database: str) -> 
     found = [(entry.filename, entry.file_size) for entry in zipped.infolist()]
     if found[:-1] != list(contents.sizes.items()) or database not in contents.sizes:
         raise zipfile.BadZipFile
-    if zipped.testzip():
+    # zipfile notices a packed size that is too large only with some sizes of read.
+    entries = pairwise(zipped.infolist())
+    overlap = any(a.header_offset + a.compress_size > b.header_offset for a, b in entries)
+    if overlap or zipped.testzip():
         raise zipfile.BadZipFile
     return contents
 
