@@ -43,6 +43,12 @@ def test_a_night_is_right_across_daylight_saving_and_the_new_year(evening, lengt
     ]
 
 
+def test_the_half_minute_before_a_dead_lamp_is_noticed_is_no_night_without_moths():
+    catches, evening = catches_by_night([Batch(DUSK, 30, {}, {})]), DUSK.date()
+    [night] = nights(catches, [], evening, evening, evening + DAY)
+    assert (night.state, night.counts) == ("did_not_run", None)
+
+
 def test_a_change_of_time_zone_moves_noon_and_loses_no_hour():
     change = datetime(2027, 6, 2, 15, tzinfo=UTC)
     start = datetime(2027, 6, 1, 12, tzinfo=CHICAGO)

@@ -133,7 +133,7 @@ def _weather(hours: list[Hour]) -> Weather:
 
 def _state(catch: Catch, lamp_s: float, is_tonight: bool) -> State:
     ran = lamp_s >= SHORTEST_RUN_HOURS * HOUR_S
-    if not (catch.counts or catch.counted_s or (ran and catch.warned)):
+    if not (catch.counts or (ran and (catch.counted_s or catch.warned))):
         if is_tonight and not (ran and catch.not_counted):
             return "waiting"
         return "camera_down" if ran else "did_not_run"
