@@ -55,7 +55,7 @@ class Candidates:
     def without_repeats(self, overlap: float) -> "Candidates":
         """Non-maximum suppression across classes: one insect is never two species."""
         rectangles = np.hstack([self.boxes[:, :2], self.boxes[:, 2:] - self.boxes[:, :2]])
-        kept = cv2.dnn.NMSBoxes(rectangles, self.found, 0, overlap)
+        kept = cv2.dnn.NMSBoxes(rectangles.tolist(), self.found.tolist(), 0, overlap)
         return self[np.asarray(kept, np.intp)]
 
     def without_the_few_repeats(self, overlap: float) -> "Candidates":
