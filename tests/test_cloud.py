@@ -129,6 +129,13 @@ def test_the_same_messages_from_many_threads_are_stored_once(fleet):
     assert len(fleet.get("stations/twice/telemetry")["items"]) == 20
 
 
+def test_a_capture_that_is_dated_anew_leaves_no_night_behind(fleet):
+    token = fleet.add("late")
+    for time in ("2027-01-01T22:00:00+08:00", "2027-06-01T22:00:00+08:00"):
+        fleet.tell(token, ("captures", capture("late", time=time)), ("status", status("late")))
+    assert [n["night"] for n in fleet.get("stations/late/nights")["items"]] == ["2027-06-01"]
+
+
 def test_no_message_however_odd_breaks_the_intake_or_a_page(fleet):
     token, when = fleet.add("odd"), "2027-06-01T21:00:00+08:00"
     odd = st.sampled_from(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, and_, or_, select
+from sqlalchemy import Connection, and_, delete, or_, select
 
 from station.insight.nights import Batch, Catch, catch_of, night_of
 from station.records import CaptureRecord
@@ -56,5 +56,9 @@ def save_captures(db: Connection, records: Sequence[CaptureRecord]) -> None:
     rows = [
         {"station": station, "night": night, "catch": CATCH.dump_json(catch_of(own)).decode()}
         for (station, night), own in batches.items()
+        if own
     ]
     upsert(db, catches, rows)
+    # Its captures have been dated anew. Left behind, it would pass for the season's first night.
+    for station, night in (place for place, own in batches.items() if not own):
+        db.execute(delete(catches).filter_by(station=station, night=night))
