@@ -37,9 +37,11 @@ class Flash:
 
 
 class Field:
-    def __init__(self, station, firmware, ways, plan, seed, leaps_s=(4 * MINUTE, 20 * MINUTE)):
+    def __init__(self, station, firmware, ways, plan, seed):
         self.station, self.firmware, self.ways, self.plan = station, firmware, ways, plan
-        self.chance, self._leaps_s = random.Random(seed), leaps_s
+        self.chance = random.Random(seed)
+        # While the trap is at work, and at rest.
+        self.leaps_s = 4 * MINUTE, 20 * MINUTE
         self.world = World(chance=random.Random(seed))
         self.cable = Cable(firmware, random.Random(seed))
         self.around = Surroundings.of(station.home)
@@ -148,7 +150,7 @@ class Field:
             return 0
         if self.pins & MOTORS:
             return MOTOR_LEAP_S
-        at_work, at_rest = self._leaps_s
+        at_work, at_rest = self.leaps_s
         is_resting = self.pins <= {"rain_flap"} and not is_night(self.now_s + HOUR / 2)
         is_stopped = self._under_way.keys() & {faults.rain, faults.pulled_cable}
         return at_rest if is_resting or (is_stopped and not self.pins - {"rain_flap"}) else at_work

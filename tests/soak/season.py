@@ -15,7 +15,6 @@ from soak.lines import Way
 from soak.surroundings import START
 from station.sim.firmware import HostFirmware
 
-FEWER_PHOTOS = "trap.interval_minutes = 90"
 DRAINS_WITHIN_S = 300
 
 
@@ -60,29 +59,30 @@ def _drain(field):
             field.turn()
 
 
-def set_up(stack, home, program, plan, seed, settings=FEWER_PHOTOS, **options):
-    """A station in its field, with a fleet server by HTTP and a broker of its own."""
-    station, cloud, broker = Station(home), Cloud(home), Broker(home)
+def set_up(stack, home, program, plan=(), seed=0, settings=""):
+    """A station that boots in its field, and its fleet server."""
+    station, cloud = Station(home), Cloud(home)
     stack.callback(cloud.stop)
-    token = cloud.start().add()
-    broker.start(watching="stations/s1/captures")
-    stack.callback(broker.close)
-    ways = [stack.enter_context(Way(server.port)) for server in (cloud, broker)]
-    field = Field(station, stack.enter_context(HostFirmware(program)), ways, plan, seed, **options)
+    token, way = cloud.start().add(), stack.enter_context(Way(cloud.port))
+    field = Field(station, stack.enter_context(HostFirmware(program)), [way], plan, seed)
     stack.callback(field.cable.close)
     station.configure(
         f'station.id = "s1"\nweb.port = 0\nweb.host = "127.0.0.1"\n{settings}\n'
-        f'mcu.port = "{field.cable.port}"\ncloud.url = "{cloud.address(token, ways[0].port)}"\n'
-        f'mqtt.url = "mqtt://127.0.0.1:{ways[1].port}"'
+        f'mcu.port = "{field.cable.port}"\ncloud.url = "{cloud.address(token, way.port)}"'
     )
     field.boot_pi()
     stack.callback(lambda: station.process and field.kill_pi())
-    return field, cloud, broker
+    return field, cloud
 
 
 def run_season(home, program, nights, plan, seed=0):
     with ExitStack() as stack:
-        field, cloud, broker = set_up(stack, home, program, plan, seed)
+        (broker := Broker(home)).start(watching="stations/s1/captures")
+        stack.callback(broker.close)
+        way = stack.enter_context(Way(broker.port))
+        settings = f'trap.interval_minutes = 90\nmqtt.url = "mqtt://127.0.0.1:{way.port}"'
+        field, cloud = set_up(stack, home, program, plan, seed, settings)
+        field.ways.append(way)
         for night in range(nights):
             if night:
                 field.visit()
