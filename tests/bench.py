@@ -79,6 +79,7 @@ class Night:
         self.start, self.seconds = start, 0
         self.photos, self.answers, self.phases = [], [], []
         self.dead_sensors, self.cable_in, self.answers_lost = set(), True, False
+        self.camera_hangs = False
         self.wire.greet()
         self.tick()
 
@@ -99,7 +100,8 @@ class Night:
         for effect in effects:
             if isinstance(effect, TakePhoto):
                 self.photos.append((self.now.local, len(self.world.belt), self.outputs_on()))
-                self.handle(ShotEnded(effect.number))
+                if not self.camera_hangs:
+                    self.handle(ShotEnded(effect.number))
 
     def command(self, command):
         self.handle(command)

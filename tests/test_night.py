@@ -11,7 +11,8 @@ from station.core.cycle import STAGES
 from station.core.holds import hold, safety_faults
 from station.core.machine import Actuator
 from station.core.settings import TrapSettings
-from station.core.state import Phase
+from station.core.shots import is_void
+from station.core.state import Phase, ShotEnded
 
 HEATERS = {"kill_heater", "dry_heater"}
 QUICK = {"kill_minutes": 1, "dry_minutes": 0.1, "confirm_minutes": 0, "temperature_c": 50}
@@ -103,6 +104,22 @@ def test_rain_in_any_phase_makes_the_trap_safe_and_the_batch_is_finished_later(n
     if phase not in (Phase.PREHEAT, Phase.LURE):
         assert night.photos[0][1] > 0
         assert night.world.belt == ()
+
+
+@pytest.mark.parametrize(("mishap", "is_kept"), [("rain", True), ("door_open", False)])
+def test_a_photo_that_is_interrupted_is_taken_again_only_if_its_light_went_out(
+    night, mishap, is_kept
+):
+    night.run_until(Phase.SHAKE)
+    night.camera_hangs = True
+    night.run_until(Phase.PHOTO)
+    night.weather(**{mishap: True})
+    assert is_void(night.state) != is_kept
+    night.handle(ShotEnded(night.state.shots[0].number, is_kept))
+    night.camera_hangs = False
+    night.weather(**{mishap: False})
+    night.run_until(Phase.LURE)
+    assert (len(night.photos), night.world.belt) == (1 if is_kept else 2, ())
 
 
 def test_a_batch_that_rain_held_until_morning_is_photographed_without_the_lamp(night):
