@@ -22,14 +22,16 @@ from station.uplink.broker import Broker
 @pytest.mark.filterwarnings("ignore:Unverified HTTPS")
 def test_tls_that_fails_on_the_date_works_by_itself_once_the_date_fits(station, cloud, tmp_path):
     valid, key = certificate(tmp_path)
-    command = f"openssl x509 -in {valid} -CA {valid} -CAkey {key} -subj /CN=old -days -1"
-    (expired := tmp_path / "expired.crt").write_bytes(subprocess.check_output(command.split()))
+    command = ["openssl", "x509", "-in", valid, "-key", key, "-days", "-1"]
+    (expired := tmp_path / "expired.crt").write_bytes(subprocess.check_output(command))
+    (trusted := tmp_path / "trusted.crt").write_bytes(expired.read_bytes())
     cloud.ca = False
     cloud.start("--certificate", expired, "--key", key)
-    station.configure(f'cloud.url = "{cloud.address(cloud.add())}"\ncloud.ca_file = "{valid}"')
+    station.configure(f'cloud.url = "{cloud.address(cloud.add())}"\ncloud.ca_file = "{trusted}"')
     station.sim(start=NOON, speed=1)
-    assert "certificate" in eventually(lambda: station.status()["faults"].get("cloud"))
+    assert "expired" in eventually(lambda: station.status()["faults"].get("cloud"))
     cloud.stop()
+    trusted.write_bytes(valid.read_bytes())
     cloud.start("--certificate", valid, "--key", key)
     assert eventually(lambda: cloud.get("stations/s1")["online"], 120)
 

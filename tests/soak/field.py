@@ -146,7 +146,8 @@ class Field:
         return self._sequence != before
 
     def _leap_s(self):
-        if "fill_light" in self.pins:
+        is_heard = self.station.process and self.cable.is_in
+        if "fill_light" in self.pins and is_heard and "fill_light" not in self.rules.stuck_on:
             return 0
         if self.pins & MOTORS:
             return MOTOR_LEAP_S

@@ -21,7 +21,7 @@ def is_night(season_s):
 
 class Rules:
     def __init__(self):
-        self.unsafe, self.dark_s = {}, Counter()
+        self.unsafe, self.stuck_on, self.dark_s = {}, set(), Counter()
         self._on_s, self._could_run_s = Counter(), 0
 
     def _forbid(self, now_s, what, has_happened):
@@ -43,8 +43,8 @@ class Rules:
     def pass_time(self, now_s, seconds, pins, may_run):
         limits = LONGEST_ON_S | ({} if is_night(now_s) else LONGEST_BY_DAY_S)
         self._on_s = Counter({pin: self._on_s[pin] + seconds for pin in pins & limits.keys()})
-        for pin, on_s in self._on_s.items():
-            self._forbid(now_s, f"{pin} on for too long", on_s > limits[pin])
+        self.stuck_on = {pin for pin, on_s in self._on_s.items() if on_s > limits[pin]}
+        self._forbid(now_s, f"on for too long: {sorted(self.stuck_on)}", self.stuck_on)
         if self._could_run_s > STARTS_WITHIN_S and "lamp" not in pins:
             self.dark_s[now_s // DAY] += seconds
         self._could_run_s = self._could_run_s + seconds if may_run and is_night(now_s) else 0
