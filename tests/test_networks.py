@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import torch
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
 
 from station.vision.network import Network
 from station_models.ablate import combinations
@@ -10,7 +12,6 @@ from station_models.design import parse_design
 from station_models.export import float_bundle, int8_bundle
 from station_models.network import Yolo
 from station_models.pest_blocks import SlicedSimAM
-from station_models.size import size_of
 
 # The leaf paper's ablation table: millions of parameters and GFLOPs, at 4 classes and 640 px.
 PUBLISHED = {
@@ -23,6 +24,16 @@ PUBLISHED = {
     "yolo11n+ADown+CAS": (2.14, 5.2),
     "yolo11n+AFE+ADown+CAS": (2.36, 6.4),
 }
+
+
+def size_of(design, classes, side_px):
+    """Millions of parameters with BatchNorm folded in, and GFLOPs of the convolutions."""
+    with torch.device("meta"), FlopCounterMode(display=False) as counter:
+        network = Yolo(design, [""] * classes, side_px).eval()
+        network(torch.zeros(1, 3, side_px, side_px))
+    folded = sum(m.num_features for m in network.modules() if isinstance(m, nn.BatchNorm2d))
+    parameters = sum(p.numel() for p in network.parameters()) - folded
+    return parameters / 1e6, counter.get_flop_counts()["Global"][torch.ops.aten.convolution] / 1e9
 
 
 @pytest.mark.parametrize("name", PUBLISHED)
