@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from station.errors import StationError
+from station.spelling import as_key
 from station.vision.bundle import UNNAMED, opened_zip
 
 from .dataset import Dataset
@@ -47,18 +48,18 @@ def renumber(dataset: Dataset, known: list[str]) -> list[str]:
     One stray insect must not hold up the rest, so a new species in too few photos stays by-catch
     for now, if there is anything else to learn. Returns the names of those.
     """
+    first_spellings = {as_key(name): name for name in reversed(known + dataset.classes)}
+    names = [first_spellings[as_key(name)] for name in dataset.classes]
     photos = Counter(
-        name
-        for entry in dataset.entries
-        for name in {dataset.classes[int(box[4])] for box in entry.boxes}
+        name for entry in dataset.entries for name in {names[int(box[4])] for box in entry.boxes}
     )
-    new = [name for name in dict.fromkeys(dataset.classes) if photos[name] and name not in known]
+    new = [name for name in dict.fromkeys(names) if photos[name] and name not in known]
     may_wait = UNNAMED in known and max(photos.values()) >= FEWEST_PHOTOS
     waiting = [name for name in new if may_wait and photos[name] < FEWEST_PHOTOS]
     classes = known + [name for name in new if name not in waiting]
     for entry in dataset.entries:
         for box in entry.boxes:
-            name = dataset.classes[int(box[4])]
+            name = names[int(box[4])]
             box[4] = classes.index(UNNAMED if name in waiting else name)
     dataset.classes = classes
     return waiting

@@ -55,8 +55,9 @@ def _beyond_the_heads(classes: list[str], examples: Examples, named: float) -> I
         if label >= examples.odds.shape[-1]:
             if photos < 2:
                 raise StationError(
-                    f"The model can hardly see the insects boxed as {name}. Check that the boxes "
-                    "fit them, review more photos, or give more --steps."
+                    f"The model sees insects boxed as {name} in fewer than two catches. Check that "
+                    "the boxes fit them, review more photos, or give more --steps. To drop a "
+                    "species that was taught before, start from the model before it."
                 )
             yield label
         elif (
@@ -86,7 +87,10 @@ def _learn(
     graph.set_heads(network.heads)
 
     fresh = examples_in(rng, graph, ((catches[n], view) for n, view in numbered))
-    examples = thinned(rng, Examples.joined([*memory.examples, fresh]))
+    # A photo that comes again may have been reviewed anew, so what it taught before is dropped.
+    again = [seen[n].photo for n in trained]
+    earlier = (known[~np.isin(known.photos, again)] for known in memory.examples)
+    examples = thinned(rng, Examples.joined([*earlier, fresh]))
     others = examples_in(rng, graph, enumerate(strangers))
     fitted = (
         fit_likeness(label, examples, others, network.classes, graph.tap_widths)
@@ -100,7 +104,8 @@ def _learn(
 
 def teach(photos: Path, start: str, out: Path, steps: int = STEPS, seed: int = 0) -> Comparison:
     """Writes the new bundle as the ZIP `out`, even where it is the worse one."""
-    if out.suffix.lower() != ".zip" or out.is_dir() or out.resolve() == photos.resolve():
+    inputs = photos.resolve(), Path(start).resolve()
+    if out.suffix.lower() != ".zip" or out.is_dir() or out.resolve() in inputs:
         raise StationError(f"--out {out} should name a new file that ends in .zip.")
     if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
         raise StationError(f"{out.parent} is not a folder that can be written to.")

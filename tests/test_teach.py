@@ -24,6 +24,7 @@ from station_models.formats import sound_dataset
 from station_models.graft import without_species
 from station_models.holdout import hold_out
 from station_models.memory import recall
+from station_models.reviewed import renumber
 from station_models.sightings import links, sighting_of
 from station_models.teach import teach
 from station_models.weights import load_weights, save_weights
@@ -83,6 +84,10 @@ def named(model, insects, species):
             names[boxes[n, 4] > 0].append(found[match].label == species)
     assert min(map(len, names.values())) >= 8
     return np.mean(names[True]), np.mean(names[False])
+
+
+def memory_of(model):
+    return recall(str(model), load_bundle(str(model)))
 
 
 @pytest.fixture(scope="module")
@@ -148,9 +153,41 @@ def test_a_second_lesson_corrects_a_name_and_keeps_the_first(lesson, insects, tm
     assert wrong == 0
 
 
+def test_a_photo_that_is_reviewed_anew_no_longer_teaches_its_old_names(lesson, insects, tmp_path):
+    def remembered(model, photo):
+        (examples,) = memory_of(model).examples
+        classes = load_bundle(str(model)).manifest.classes
+        return {classes[label] for label in examples.labels[examples.photos == photo]}
+
+    first = sound_dataset(lesson[0].with_name("photos")).entries
+    numbers = (sighting_of(entry).photo for entry in first)
+    seed, photo = next((s, n) for s, n in enumerate(numbers) if BLUE in remembered(lesson[0], n))
+    catches = [catch(insects, n, BLUE) for n in (seed, 20, 21, 22, 23)]
+    catches[0][1][:2, 4] = NAMES.index("other_insect")
+    teach(reviewed(tmp_path / "photos", catches), str(lesson[0]), tmp_path / "july.zip", steps=10)
+    assert remembered(tmp_path / "july.zip", photo) == {"other_insect"}
+
+
+def test_another_spelling_of_a_class_is_no_new_species(insects, tmp_path):
+    photos = reviewed(tmp_path / "photos", [catch(insects, seed, BLUE) for seed in range(5)])
+    (photos / "data.yaml").write_text("names: [Other insect, Corn-Borer]")
+    dataset, known = sound_dataset(photos), load_bundle("pests").manifest.classes
+    assert renumber(dataset, known) == []
+    assert dataset.classes == known
+    names = {known[box[4]] for entry in dataset.entries for box in entry.boxes}
+    assert names == {"other_insect", "corn_borer"}
+
+
+def test_the_model_that_is_taught_is_never_written_over(lesson):
+    before = lesson[0].read_bytes()
+    with pytest.raises(StationError, match="should name a new file"):
+        teach(lesson[0].with_name("photos"), str(lesson[0]), lesson[0], STEPS)
+    assert lesson[0].read_bytes() == before
+
+
 def test_photos_that_the_model_trained_on_are_never_held_out(lesson, insects, tmp_path):
     first = sound_dataset(lesson[0].with_name("photos"))
-    earlier = recall(str(lesson[0]), load_bundle(str(lesson[0]))).sightings
+    earlier = memory_of(lesson[0]).sightings
     trained = {sighting.photo for sighting in earlier}
     for entry in first.entries:
         if sighting_of(entry).photo in trained:
