@@ -1,7 +1,10 @@
 """Files that people edit, and writes that a power cut cannot leave half done."""
 
+import fcntl
 import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -47,10 +50,25 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
     sync(path.parent)
 
 
-def sync(path: Path) -> None:
-    """A file's content, or the names in a folder."""
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    """A folder too."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)
+
+
+def sync(path: Path) -> None:
+    """A file's content, or the names in a folder."""
+    with _opened(path) as descriptor:
+        os.fsync(descriptor)
+
+
+@contextmanager
+def turn_in(folder: Path) -> Iterator[None]:
+    """Waits while another process has its turn there. One that dies gives it up."""
+    with _opened(folder) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, Operationa
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from station.errors import StationError, Unavailable
+from station.files import turn_in
 from station.store.database import SET_UP, is_damage
 
 DATABASE_FILE = "cloud.db"
@@ -82,14 +83,21 @@ class Database:
             raise
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def _only_writer(self) -> Iterator[None]:
+        """Before SQLite 3.51.3, a write during another's checkpoint can damage the file."""
+        if not self._writers_turn.acquire(timeout=SQLITE_WAITS_S):
+            raise Unavailable("The database fails: it is busy for too long.")
         with ExitStack() as stack:
-            if self.is_sqlite:
-                # Before 3.51.3, a write during another connection's checkpoint can damage the file.
-                if not self._writers_turn.acquire(timeout=SQLITE_WAITS_S):
-                    raise Unavailable("The database fails: it is busy for too long.")
-                stack.callback(self._writers_turn.release)
-            db = stack.enter_context(self._connected())
+            stack.callback(self._writers_turn.release)
+            try:  # Not on the file itself: closing that would drop SQLite's own locks.
+                stack.enter_context(turn_in(Path(self._engine.url.database or "").resolve().parent))
+            except OSError as error:
+                raise Unavailable(f"The database fails: {error}.") from None
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self._only_writer() if self.is_sqlite else nullcontext(), self._connected() as db:
             if self.is_sqlite:  # It cannot wait for the right to write once it has read.
                 db.exec_driver_sql("BEGIN IMMEDIATE")
             yield db

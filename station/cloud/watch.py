@@ -1,12 +1,11 @@
 """What the fleet server does by itself: alerts, expiry, and the broker's passwords."""
 
-import fcntl
 import time
 
 from sqlalchemy import select, update
 
 from station.errors import StationError
-from station.files import write_atomically
+from station.files import turn_in, write_atomically
 from station.notify import Ledger
 
 from . import commands
@@ -95,8 +94,7 @@ def keep_broker_passwords(fleet: Fleet) -> None:
     assert path
     wanted = fleet.enrolment.broker_passwords(fleet.options.mqtt.url).encode()
     try:
-        with (fleet.options.folder / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # The workers of one machine share the file.
+        with turn_in(path.parent):  # The workers of one machine share the file.
             if not path.exists() or path.read_bytes() != wanted:
                 write_atomically(path, wanted, PASSWORDS_MODE)
     except OSError as error:
