@@ -18,11 +18,15 @@ MOST_TOML_BYTES = 64 * 1024
 Model = TypeVar("Model", bound=BaseModel)
 
 
+def start_of(path: Path, most_bytes: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(most_bytes)
+
+
 def read_toml(path: Path, model: type[Model]) -> tuple[Model, bytes]:
     """What it says, and the bytes that said so."""
     try:
-        with path.open("rb") as file:
-            content = file.read(MOST_TOML_BYTES + 1)
+        content = start_of(path, MOST_TOML_BYTES + 1)
         if len(content) > MOST_TOML_BYTES:
             raise StationError(f"{path} is past the limit of {MOST_TOML_BYTES // 1024} KB.")
         return model.model_validate(tomllib.loads(content.decode("utf-8-sig"))), content

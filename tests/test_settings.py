@@ -1,4 +1,5 @@
 import re
+import tomllib
 from datetime import time
 
 import pytest
@@ -64,6 +65,16 @@ def test_an_edit_that_is_taken_back_is_noticed(tmp_path):
         (tmp_path / "settings.toml").write_text(f"[trap]\nhours = {hours}")
         file.reload()
         assert (file.current.trap.hours, bool(file.mistake)) == (applies, hours != applies)
+
+
+def test_a_file_that_has_not_changed_is_not_parsed_again_even_with_a_mistake(tmp_path, monkeypatch):
+    file, parsed, loads = load(tmp_path, "[trap]\nhours = 4"), [], tomllib.loads
+    monkeypatch.setattr(tomllib, "loads", lambda text: parsed.append(text) or loads(text))
+    for text in (edits := ["[trap]\nhours = 99", "[trap]\nhours = 5"]):
+        (tmp_path / "settings.toml").write_text(text)
+        for _ in range(3):
+            file.reload()
+    assert parsed == edits
 
 
 def test_a_species_file_may_be_typed_as_freely(tmp_path):

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, RootModel
 
 from station.core.settings import Section
 from station.errors import StationError
-from station.files import read_toml, write_atomically
+from station.files import MOST_TOML_BYTES, read_toml, start_of, write_atomically
 from station.spelling import as_key, tidied
 
 from .sections import Changes, Settings, plain
@@ -47,10 +47,10 @@ def _as_spelled(key: str, among: Iterable[str]) -> str:
     return next((typed for typed in among if as_key(typed) == key), key)
 
 
-def _holds(path: Path, content: bytes) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(len(content) + 1) == content
-    return False
+def _content(path: Path) -> bytes | None:
+    with suppress(OSError):
+        return start_of(path, MOST_TOML_BYTES + 1)
+    return None
 
 
 class SettingsFile:
@@ -65,7 +65,8 @@ class SettingsFile:
         if not self._path.exists():
             write_atomically(self._path, self._kept or template().encode(), PRIVATE)
         self.mistake: str | None = None
-        self._is_kept = False
+        # What `current` or `mistake` came from.
+        self._parsed: bytes | None = None
         self._lock = threading.RLock()
         self.reload()
 
@@ -90,18 +91,17 @@ class SettingsFile:
 
     def reload(self) -> None:
         with self._lock:
-            if self.mistake or not self._is_kept or not _holds(self._path, self._kept):
-                self._reload()
+            if (content := _content(self._path)) is None or content != self._parsed:
+                self._parse(content)
+            if not self.mistake and self._parsed and self._parsed != self._kept:
+                with suppress(OSError):  # The store reports a full disk, and this is tried again.
+                    write_atomically(self._last_good, self._parsed, PRIVATE)
+                    self._kept = self._parsed
 
-    def _reload(self) -> None:
+    def _parse(self, content: bytes | None) -> None:
         try:
-            self.current, content = _read(self._path)
+            (self.current, self._parsed), self.mistake = _read(self._path), None
         except StationError as error:
             self.mistake = f"{error} The {'last good' if self._kept else 'default'} settings apply."
-            return
-        self.mistake = None
-        if content != self._kept:
-            with suppress(OSError):  # The store reports a full disk, and this is tried again.
-                write_atomically(self._last_good, content, PRIVATE)
-                self._kept = content
-        self._is_kept = content == self._kept
+            # An editor may have been halfway through saving it.
+            self._parsed = content if content == _content(self._path) else None

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from station.errors import StationError
+from station.files import start_of
 from station.programs import run
 
 from . import wire
@@ -27,8 +28,7 @@ LONGEST_WRITE_S = 120
 
 def read_image(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            image = file.read(FLASH_BYTES + 1)
+        image = start_of(path, FLASH_BYTES + 1)
     except OSError as error:
         raise StationError(f"{path}: {error.strerror}. `make firmware` builds it.") from None
     at = image.find(LABEL, 0, HEAD_BYTES) + len(LABEL)

@@ -10,6 +10,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from station.files import start_of
+
 MOST_BYTES = 64 * 1024
 # They come along unseen from a web page or a chat.
 PASTED_SPACES = str.maketrans("\u00a0\u202f\u3000", "   ", "\u200b")
@@ -57,8 +59,7 @@ def _take(file: BootFile, number: int, line: str, keys: dict[str, str]) -> str |
 
 def read_boot_file(path: Path, keys: Collection[str]) -> BootFile:
     try:
-        with path.open("rb") as opened:
-            content = opened.read(MOST_BYTES + 1)
+        content = start_of(path, MOST_BYTES + 1)
     except FileNotFoundError:
         return BootFile()
     except OSError as error:
