@@ -13,7 +13,9 @@ from running import NOON, Station, cli, eventually
 from station.app.backup import back_up, restore
 from station.cloud import backup as fleet_backup
 from station.cloud import tables
+from station.cloud.accounts import Accounts
 from station.cloud.database import Database
+from station.cloud.enrolment import Enrolment
 from station.cloud.storage import Storage
 from station.config import SettingsFile
 from station.errors import StationError
@@ -29,6 +31,7 @@ LATER = NOON.replace("T12", "T14")
 def ran(*arguments):
     result = cli(*arguments)
     assert result.returncode == 0, result.stderr
+    return result.stdout
 
 
 def files_in(folder):
@@ -181,6 +184,20 @@ def test_a_fleet_restores_whole_from_sqlite_into_postgresql_and_on(cloud, postgr
     cloud.start("--database", url)
     assert cloud.request("GET", "stations/s1/captures/c1/photo").content == drawn()
     assert cloud.request("POST", "stations/s1/commands", json={"action": "self_test"}).ok
+
+
+def test_a_restore_names_whoever_can_get_in_again(tmp_path):
+    with closing(Database(old := tmp_path / "old", None).migrate()) as database:
+        stations = Enrolment(database)
+        for name in ("sold", "stolen"):
+            stations.add(name)
+        stations.revoke("sold")
+        Accounts(database).add("ann", "operator")
+        fleet_backup.back_up(out := tmp_path / "b.zip", old, None, None, with_storage=True)
+        stations.revoke("stolen")
+    printed = ran("cloud", "restore", out, "--data-dir", tmp_path / "new")
+    assert "revoked or replaced since then holds again" in printed
+    assert printed.endswith("Stations with a token: stolen\nUsers: ann\n")
 
 
 def test_a_bucket_can_be_left_out_of_a_backup(tmp_path):

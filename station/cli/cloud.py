@@ -197,5 +197,13 @@ def restore(
     """Put a backup into a new folder or an empty database, before the server's first start."""
     from station.cloud import backup
 
-    backup.restore(file, *_places(context, folder, database, storage))
-    print("Restored. Stations send again what is newer than the backup.")
+    access = backup.restore(file, *_places(context, folder, database, storage))
+    print(
+        f"Restored as of {access.time:%Y-%m-%d %H:%M} UTC. Stations send again what is newer.",
+        "A token, user or password that was revoked or replaced since then holds again, and one",
+        "made since then does not. Put that right before you start the server, with `station cloud",
+        "revoke`, `add-station` and `add-user --password-stdin`.",
+        f"Stations with a token: {', '.join(access.stations) or 'none'}",
+        f"Users: {', '.join(access.users) or 'none'}",
+        sep="\n",
+    )

@@ -4,9 +4,12 @@ The backup holds the database as SQLite, so it restores into either kind.
 """
 
 import shutil
+from collections.abc import Sequence
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
@@ -21,6 +24,14 @@ from .storage import Storage, file_key
 
 STORED = "storage/"
 ROWS_AT_ONCE = 1000
+
+
+class Access(NamedTuple):
+    """Who could get in when the backup was taken, and so can again."""
+
+    time: datetime
+    stations: Sequence[str]
+    users: Sequence[str]
 
 
 def _copy(source: Connection, target: Connection) -> None:
@@ -82,7 +93,14 @@ def _take_up(db: Connection, time_s: float) -> None:
         db.execute(select(func.setval(sequence, func.max(tables.commands.c.number))))
 
 
-def restore(path: Path, folder: Path, database_url: str | None, storage_url: str | None) -> None:
+def _access(db: Connection, time_s: float) -> Access:
+    stations, users = tables.stations.c, tables.users.c
+    with_token = select(stations.id).where(stations.token_hash.is_not(None)).order_by(stations.id)
+    names = db.scalars(with_token).all(), db.scalars(select(users.name).order_by(users.name)).all()
+    return Access(datetime.fromtimestamp(time_s, UTC), *names)
+
+
+def restore(path: Path, folder: Path, database_url: str | None, storage_url: str | None) -> Access:
     """A file that the storage has already stays. The rows come last, so it can be tried again."""
     with reading(path, "fleet server", DATABASE_FILE) as backup:
         names = backup.contents.sizes
@@ -108,3 +126,4 @@ def restore(path: Path, folder: Path, database_url: str | None, storage_url: str
                 _refuse_unless_empty(target)
                 _copy(source, target)
                 _take_up(target, backup.contents.time_s)
+                return _access(target, backup.contents.time_s)

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from station.errors import StationError
 from station.files import sync
@@ -33,7 +33,7 @@ class _Format(BaseModel):
 class Contents(_Format):
     kind: Kind
     # When it was begun, in seconds since 1970.
-    time_s: float
+    time_s: float = Field(ge=0, lt=1e11)
     folder: Path
     sizes: dict[str, int] = {}
 
