@@ -30,7 +30,7 @@ from station.core.commands import Answer
 from station.insight.hours import Hour
 from station.records import CaptureRecord, HourRecord, ScoutingRecord
 from station.store import StoreError, database, photos, recovery, room, take_over
-from station.store.room import ALWAYS_KEPT
+from station.store.room import ALWAYS_KEPT, SCOUTING_KEPT
 
 WAYS = ["death", "one EIO", "one ENOSPC", "EIO then death", "EIO from then", "ENOSPC from then"]
 STARTS = ["new", "first format", "full", "spoiled page", "garbled record"]
@@ -243,7 +243,9 @@ def _unmatched(folder, store, db, start):
     expected = {folder / f"station.db{ending}" for ending in ("", "-wal", "-shm")}
     if start in STARTS[3:]:
         expected |= set(folder.glob("station.damaged-1.db*"))
-    for record in [c for c in captures if c.has_photo] + store.latest_scouting(NEVER):
+    scouted = store.latest_scouting(NEVER)
+    gone = [old for old in scouted[SCOUTING_KEPT:] if not store.photo_path(old).exists()]
+    for record in [c for c in captures if c.has_photo] + [s for s in scouted if s not in gone]:
         expected.add(path := store.photo_path(record))
         if not path.exists() or path.read_bytes() != photo_of(record.id):
             yield f"no photo: {path.name}"
@@ -251,7 +253,7 @@ def _unmatched(folder, store, db, start):
     dropped = db.execute("SELECT number, sent FROM captures WHERE dropped").fetchall()
     yield from (f"no photo: row {n}" for n, _ in dropped if n > len(captures) - ALWAYS_KEPT)
     reported = sum(int(event.value.split()[0]) for event in store.events("photos_dropped", NEVER))
-    if reported != (unsent := sum(sent != "full" for _, sent in dropped)):
+    if reported != (unsent := len(gone) + sum(sent != "full" for _, sent in dropped)):
         yield f"misreported: {reported} of {unsent} dropped photos"
     yield from (f"stray: {p.name}" for p in set(folder.rglob("*")) - expected if p.is_file())
 

@@ -4,10 +4,11 @@ import subprocess
 import sys
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
-from fleet import capture
+from fleet import capture, record
 from running import NOON, eventually
 
 from station.app.card import drop_photos, look_over
@@ -15,11 +16,11 @@ from station.app.journal import Journal
 from station.clock import SystemClock
 from station.errors import StationError
 from station.insight.hours import Hour
-from station.records import CaptureRecord, HourRecord, Review
+from station.records import CaptureRecord, HourRecord, Review, ScoutingRecord
 from station.store import Store, take_over
 from station.store.database import MIGRATIONS
 from station.store.enrolment import gone_back
-from station.store.room import ALWAYS_KEPT
+from station.store.room import ALWAYS_KEPT, SCOUTING_KEPT
 
 REVIEW = Review(first=[], verdicts={}, by="ann", time=NOON)
 
@@ -35,9 +36,9 @@ def test_a_store_from_a_newer_version_opens_only_if_that_version_says_it_may(tmp
 def fill(folder, photos, size=1000):
     store = Store(folder)
     for n in range(photos):
-        record = CaptureRecord(**capture(id=f"c{n}", counts={"mite": 1}))
-        store.add_capture(record, bytes(size))
-        store.settle_capture(record)
+        counted = CaptureRecord(**capture(id=f"c{n}", counts={"mite": 1}))
+        store.add_capture(counted, bytes(size))
+        store.settle_capture(counted)
     return store
 
 
@@ -139,6 +140,12 @@ def test_a_database_that_has_become_empty_is_reported(tmp_path):
     assert "2 photos have lost their records" in started(tmp_path)[1].faults["store"]
 
 
+def next_to_go(folder, store, journal, most_bytes=1):
+    before = set(folder.glob("*/*"))
+    drop_photos(store, journal, 1, most_bytes)
+    return "".join(path.stem for path in before - set(folder.glob("*/*")))
+
+
 def test_a_full_card_loses_first_what_the_server_has_and_never_a_count(tmp_path):
     fill(tmp_path, ALWAYS_KEPT + 5).close()
     (tmp_path / "photos" / "rowless.jpg").write_bytes(bytes(1000))
@@ -146,18 +153,26 @@ def test_a_full_card_loses_first_what_the_server_has_and_never_a_count(tmp_path)
     store.photos.note_sent("c3", "full")
     store.photos.note_sent("c2", "preview")
     store.amend_capture("c0", lambda c: c.model_copy(update={"review": REVIEW}))
-
-    def next_to_go(most_bytes=1):
-        before = set(tmp_path.rglob("*.jpg"))
-        drop_photos(store, journal, 1, most_bytes)
-        return "".join(path.stem for path in before - set(tmp_path.rglob("*.jpg")))
-
-    assert (next_to_go(most_bytes=10**9), losses(store)) == ("c3", [])
-    assert [next_to_go() for _ in range(6)] == ["rowless", "c2", "c1", "c4", "c0", ""]
+    to_go = partial(next_to_go, tmp_path, store, journal)
+    assert (to_go(most_bytes=10**9), losses(store)) == ("c3", [])
+    assert [to_go() for _ in range(6)] == ["rowless", "c2", "c1", "c4", "c0", ""]
     assert losses(store) == [f"1 old photos, {n} of them sent as previews" for n in "01000"]
     assert caught(store) == ALWAYS_KEPT + 5
     assert {c.id for c in store.captures(100) if not c.has_photo} == {f"c{n}" for n in range(5)}
     assert not store.amend_capture("c1", lambda same: same).has_photo
+
+
+def test_scouting_photos_go_last_and_cannot_keep_the_card_full(tmp_path):
+    fill(tmp_path, ALWAYS_KEPT + 1).close()
+    store, journal = started(tmp_path)
+    seen = {"note": "", "model": "m", "model_sha256": "", "width": 1, "height": 1, "counts": {}}
+    for n in range(SCOUTING_KEPT + 2):
+        store.add_scouting(ScoutingRecord(**record(id=f"s{n}", detections=[], **seen)), bytes(1000))
+    store.photos.note_sent("s1", "preview")
+    gone = [next_to_go(tmp_path, store, journal) for _ in range(4)]
+    assert gone == ["c0", "scouting-s1", "scouting-s0", ""]
+    assert [loss.split()[0] for loss in losses(store)] == ["1", "1", "1"]
+    assert len(store.latest_scouting(100)) == SCOUTING_KEPT + 2
 
 
 ON_A_FULL_CARD = """

@@ -8,10 +8,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from .database import Database
-from .photos import PHOTOS, UNRECORDED
+from .photos import PHOTOS, SCOUTING, UNRECORDED
 
 # However full the card, these stay: it is then full of something else.
-ALWAYS_KEPT = 50
+ALWAYS_KEPT, SCOUTING_KEPT = 50, 5
 LOG_BYTES = 8_000_000
 
 
@@ -32,6 +32,15 @@ def _delete(paths: Iterable[Path], enough_bytes: int) -> int:
     return freed_bytes
 
 
+def _growth(db: sqlite3.Connection, key: str, now: int) -> int:
+    """Since the last call with that key."""
+    query = "SELECT coalesce(max(value + 0), 0) FROM memory WHERE key = ?"
+    before: int = db.execute(query, (key,)).fetchone()[0]
+    if before != now:
+        db.execute("REPLACE INTO memory VALUES (?, ?)", (key, now))
+    return now - before
+
+
 def make_room_to_open(database: Path) -> None:
     """SQLite cannot open a file without room for its log, nor can it be mended without a copy."""
     folder, uploaded = database.parent, set[str]()
@@ -43,6 +52,7 @@ def make_room_to_open(database: Path) -> None:
             uploaded = {name for (name,) in db.execute(query)}
         old = _by_age(folder.glob(f"{UNRECORDED}/*"))
         old += _by_age(folder.glob(f"{PHOTOS}/*.jpg"))[:-ALWAYS_KEPT]
+        old += _by_age(folder.glob(f"{PHOTOS}/{SCOUTING}*"))[:-SCOUTING_KEPT]
         _delete(sorted(old, key=lambda path: path.stem not in uploaded), lacking_bytes)
 
 
@@ -61,6 +71,14 @@ class Room:
         )
         return [self._folder / PHOTOS / f"{name}.jpg" for name in names]
 
+    def _scouting(self) -> list[Path]:
+        names = self._database.column(
+            "SELECT id FROM scouting WHERE number <= (SELECT max(number) FROM scouting) - ?"
+            " ORDER BY sent_s IS NULL, number",
+            SCOUTING_KEPT,
+        )
+        return [self._folder / PHOTOS / (SCOUTING + name) for name in names]
+
     def drop(self, least_bytes: int, most_bytes: int) -> int:
         """Returns the bytes. Others go only if those that the server has whole are not enough."""
         freed_bytes = _delete(self._photos("sent IS 'full'"), most_bytes)
@@ -70,7 +88,7 @@ class Room:
         with self._database.naming_failures():
             others = _by_age(self._folder.glob(f"{UNRECORDED}/*"))
         others += self._photos(f"{review} IS NULL") + self._photos(f"{review} IS NOT NULL")
-        return freed_bytes + _delete(others, most_bytes - freed_bytes)
+        return freed_bytes + _delete(others + self._scouting(), most_bytes - freed_bytes)
 
     def note_gone(self, db: sqlite3.Connection) -> str | None:
         """Makes the rows agree with the files. Returns what is lost that no server has whole."""
@@ -81,13 +99,14 @@ class Room:
         for name, dropped, sent in db.execute("SELECT id, dropped, sent FROM captures").fetchall():
             if dropped == (name in there) and db.execute(mark, (not dropped, name)).rowcount:
                 gone[sent or "none"] += not dropped
-        lost = gone["preview"] + gone["none"] + self._fewer_unrecorded(db)
+        lost = gone["preview"] + gone["none"] + self._others_gone(db)
         return f"{lost} old photos, {gone['preview']} of them sent as previews" if lost else None
 
-    def _fewer_unrecorded(self, db: sqlite3.Connection) -> int:
-        now = len(list(self._folder.glob(f"{UNRECORDED}/*")))
-        query = "SELECT coalesce(max(value + 0), 0) FROM memory WHERE key = 'unrecorded'"
-        before: int = db.execute(query).fetchone()[0]
-        if before != now:
-            db.execute("REPLACE INTO memory VALUES ('unrecorded', ?)", (now,))
-        return max(0, before - now)
+    def _others_gone(self, db: sqlite3.Connection) -> int:
+        """They have no mark of their own, so only their number is remembered."""
+        unrecorded = len(list(self._folder.glob(f"{UNRECORDED}/*")))
+        there = {path.name for path in self._folder.glob(f"{PHOTOS}/{SCOUTING}*")}
+        rows = db.execute("SELECT id FROM scouting").fetchall()
+        missing = sum(SCOUTING + name not in there for (name,) in rows)
+        fewer, more = -_growth(db, "unrecorded", unrecorded), _growth(db, "scouting_gone", missing)
+        return max(0, fewer) + max(0, more)
