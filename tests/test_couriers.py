@@ -2,8 +2,9 @@
 
 import json
 import signal
+import sqlite3
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from gzip import decompress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -11,9 +12,11 @@ import pytest
 from running import eventually
 
 from station.app.parts import Hardware, Parts
+from station.app.upkeep import Upkeep
 from station.camera import PiCamera
 from station.clock import SystemClock
 from station.config import SettingsFile
+from station.core.commands import SendPhoto
 from station.records import CaptureRecord
 from station.store import Store
 from station.store.outbox import Turn
@@ -112,22 +115,75 @@ class BusyServer(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
 
+class EndlessServer(BusyServer):
+    """It answers with `status`, and then goes on for far too long."""
+
+    def do_POST(self):
+        self.body()
+        self.send_response(self.server.status)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+        with suppress(ConnectionError):
+            for _ in range(100):
+                self.server.sent_bytes += self.wfile.write(bytes(10**6))
+
+
+class WillingServer(BusyServer):
+    def do_PUT(self):
+        self.body()
+        self.answer(204)
+
+
+@contextmanager
+def serving(handler, **facts):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        vars(server).update(facts, answers=[], url=f"http://token@127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def add_photo(parts, photo):
+    facts = {"id": "c", "has_photo": True, "command": None, "mid_batch": False}
+    parts.store.add_capture(capture := parts.journal.stamp(CaptureRecord, **facts), photo)
+    parts.store.settle_capture(capture)
+
+
+@pytest.mark.parametrize("status", [200, 302, 503])
+def test_a_reply_without_end_is_not_read_to_its_end(tmp_path, status):
+    with (
+        serving(EndlessServer, status=status, sent_bytes=0) as server,
+        reporting(tmp_path, cloud={"url": server.url}) as parts,
+    ):
+        eventually(lambda: "cloud" in parts.journal.faults)
+        assert server.sent_bytes < 50 * 10**6
+        assert parts.uplink.budget.used_mb() > 0.05
+
+
+def test_a_photo_that_was_asked_for_counts_as_one_that_the_server_has_whole(tmp_path):
+    with (
+        serving(WillingServer) as server,
+        reporting(tmp_path, cloud={"url": server.url, "photos": "none"}) as parts,
+    ):
+        add_photo(parts, b"photo")
+        Upkeep(parts).do(SendPhoto(capture="c"), "cloud")
+    with closing(sqlite3.connect(tmp_path / "station.db")) as db:
+        assert db.execute("SELECT sent FROM captures").fetchall() == [("full",)]
+
+
 @pytest.mark.parametrize(("busy_with", "tries"), [("cloud", 4), ("photos", 2)])
 def test_a_busy_server_is_no_fault_of_a_message_or_a_photo(
     tmp_path, belt_photo, monkeypatch, busy_with, tries
 ):
     monkeypatch.setattr(courier, "LONGEST_BACK_OFF_S", 0.1)
-    with ThreadingHTTPServer(("127.0.0.1", 0), BusyServer) as server:
-        server.busy_with, server.answers = busy_with, []
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://token@127.0.0.1:{server.server_port}"
-        with reporting(tmp_path, cloud={"url": url, "photos": "full"}) as parts:
-            facts = {"id": "c", "has_photo": True, "command": None, "mid_batch": False}
-            capture = parts.journal.stamp(CaptureRecord, **facts)
-            parts.store.add_capture(capture, belt_photo.read_bytes())
-            parts.journal.change("mode", "manual")
-            parts.store.settle_capture(capture)
-            eventually(lambda: server.answers.count(429) >= tries)
-            assert parts.store.outbox.first_turn(busy_with) < Turn.REFUSED
-            assert "outbox" not in parts.journal.faults
-        server.shutdown()
+    with (
+        serving(BusyServer, busy_with=busy_with) as server,
+        reporting(tmp_path, cloud={"url": server.url, "photos": "full"}) as parts,
+    ):
+        parts.journal.change("mode", "manual")
+        add_photo(parts, belt_photo.read_bytes())
+        eventually(lambda: server.answers.count(429) >= tries)
+        assert parts.store.outbox.first_turn(busy_with) < Turn.REFUSED
+        assert "outbox" not in parts.journal.faults

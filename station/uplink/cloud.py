@@ -2,18 +2,20 @@
 
 import hashlib
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import requests
 import urllib3
+from requests.adapters import HTTPAdapter
 
 from station.config.sections import CloudSettings
 from station.errors import StationError
 
 from .budget import EXCHANGE_BYTES, FAILED_DIAL_BYTES, HANDSHAKE_BYTES, OVERHEAD
 from .line import Later, Lost, Rejected
+from .messages import MOST_MESSAGE_BYTES
 
 PATIENCE_S = 30
 # A connection that has been quiet for longer may be one that the carrier has forgotten.
@@ -53,17 +55,17 @@ class Cloud:
         url = urlsplit(settings.url)
         host = url.netloc.rpartition("@")[2]
         self.name = f"The fleet server {host}"
+        self.not_ours = f"{self.name} answers as no fleet server would."
         self._base = f"{url.scheme}://{host}{url.path.rstrip('/')}/uplink/"
         self._count_bytes, self._now_s = count_bytes, now_s
         self._used_s: float | None = None
-        self._session = session = requests.Session()
-        session.trust_env, session.verify = False, settings.ca_file or True
         token = unquote(url.password or url.username or "")
-        session.headers.clear()
-        session.headers["Authorization"] = b"Bearer " + "".join(token.split()).encode()
+        self._login = {"Authorization": b"Bearer " + "".join(token.split()).encode()}
+        # Not a session, which reads the whole of a redirect even where it does not follow it.
+        self._adapter, self._trusted = HTTPAdapter(), settings.ca_file or True
 
     def close(self) -> None:
-        self._session.close()
+        self._adapter.close()
         self._used_s = None
 
     def count(self, payload_bytes: int) -> None:
@@ -74,22 +76,21 @@ class Cloud:
         failure = Rejected if "certificate" in str(cause).lower() else Lost
         return failure(f"{self.name} cannot be reached: {getattr(cause, 'strerror', 0) or cause}.")
 
-    def call(
-        self, method: str, path: str, body: bytes = b"", quiet_s: float = PATIENCE_S, **headers: str
+    def _ask(
+        self, method: str, path: str, body: bytes, quiet_s: float, headers: dict[str, str]
     ) -> requests.Response:
-        """The reply to a GET is still to be read. Raises for what is no fault of the request."""
         if self._used_s is not None and self._now_s() - self._used_s > LONGEST_QUIET_S:
             self.close()
         cost = HEADER_BYTES + EXCHANGE_BYTES + HANDSHAKE_BYTES * (self._used_s is None)
+        request = requests.Request(
+            method,
+            self._base + path,
+            self._login | {name.replace("_", "-"): value for name, value in headers.items()},
+            data=_Counted(body, self.count) if body else None,
+        )
         try:
-            reply = self._session.request(
-                method,
-                self._base + path,
-                data=_Counted(body, self.count) if body else None,
-                headers={name.replace("_", "-"): value for name, value in headers.items()},
-                timeout=(PATIENCE_S, quiet_s),
-                stream=method == "GET",
-                allow_redirects=False,
+            reply = self._adapter.send(
+                request.prepare(), stream=True, timeout=(PATIENCE_S, quiet_s), verify=self._trusted
             )
         except FAILURES as error:
             dialled = "Failed to establish" not in str(error) and "resolve" not in str(error)
@@ -98,13 +99,43 @@ class Cloud:
             raise self.lost(error) from None
         self._count_bytes(cost)
         self._used_s = self._now_s()
+        return reply
+
+    def _blocks(self, reply: requests.Response) -> Iterator[bytes]:
+        try:
+            for block in reply.iter_content(BLOCK_BYTES):
+                self.count(len(block))
+                yield block
+        except FAILURES as error:
+            self.close()
+            raise self.lost(error) from None
+
+    def _check(self, reply: requests.Response) -> None:
+        """Raises for what is no fault of the request."""
         if reply.status_code == 401:
             raise Rejected(f"{self.name} does not know this token. Check cloud.url.")
         if reply.status_code == 429:
             raise Later(self.refusal(reply))
         if reply.is_redirect or reply.status_code >= 500 or reply.status_code == 408:
             raise Lost(self.refusal(reply))
+
+    def get(self, path: str, quiet_s: float = PATIENCE_S, **headers: str) -> requests.Response:
+        """The reply is still to be read."""
+        self._check(reply := self._ask("GET", path, b"", quiet_s, headers))
         return reply
+
+    def send(
+        self, method: str, path: str, body: bytes, **headers: str
+    ) -> tuple[requests.Response, bytes]:
+        """The reply and its content."""
+        content = b""
+        with self._ask(method, path, body, PATIENCE_S, headers) as reply:
+            for block in self._blocks(reply):
+                if len(content := content + block) > MOST_MESSAGE_BYTES:
+                    self.close()
+                    raise Rejected(self.not_ours)
+        self._check(reply)
+        return reply, content
 
     def refusal(self, reply: requests.Response) -> str:
         return f"{self.name} answers {reply.status_code} {reply.reason}."
@@ -136,17 +167,11 @@ class Cloud:
     def _download_from(
         self, start: int, sha256: str, path: Path, make_room: Callable[[int], None]
     ) -> None:
-        with self.call("GET", f"files/{sha256}", Range=f"bytes={start}-") as reply:
+        with self.get(f"files/{sha256}", Range=f"bytes={start}-") as reply:
             if reply.status_code == 416:  # It is all here.
                 return
             if not reply.ok:
                 raise StationError(self.refusal(reply))
             make_room(int(reply.headers.get("Content-Length", 0)))
             with path.open("ab" if reply.status_code == 206 else "wb") as file:
-                try:
-                    for block in reply.iter_content(BLOCK_BYTES):
-                        self.count(len(block))
-                        file.write(block)
-                except requests.RequestException as error:
-                    self.close()
-                    raise self.lost(error) from None
+                file.writelines(self._blocks(reply))

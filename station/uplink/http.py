@@ -42,9 +42,7 @@ class HttpLine:
     def open(self, *, listen: bool) -> str | None:
         self.send([])
         if listen:
-            self._stream = stream = self._down.call(
-                "GET", "commands", quiet_s=HEARTBEAT_S + PATIENCE_S
-            )
+            self._stream = stream = self._down.get("commands", HEARTBEAT_S + PATIENCE_S)
             if not stream.ok:
                 raise Lost(self._down.refusal(stream))
             threading.Thread(target=self._listen, args=[stream], daemon=True).start()
@@ -87,10 +85,9 @@ class HttpLine:
         messages = [Message(number=UNNUMBERED, topic=topic, payload=text) for topic, text in loose]
         messages += [Message(number=x.number, topic=x.topic, payload=x.payload) for x in letters]
         body = gzip.compress(Batch(messages=messages).model_dump_json().encode(), 6)
-        reply = self._up.call(
+        reply, content = self._up.send(
             "POST", "messages", body, Content_Encoding="gzip", Content_Type="application/json"
         )
-        self._up.count(len(reply.content))
         self._told = _facts(status)
         if not reply.ok:
             if len(letters) == 1:
@@ -98,9 +95,9 @@ class HttpLine:
             # Smaller batches will show which of them it is.
             raise (Lost if letters else Rejected)(self._up.refusal(reply))
         try:
-            heard = Acknowledgement.model_validate_json(reply.content)
+            heard = Acknowledgement.model_validate_json(content)
         except ValidationError:  # Such as a carrier's page that asks for more credit.
-            raise Lost(f"{self._up.name} answers as no fleet server would.") from None
+            raise Lost(self._up.not_ours) from None
         unheard = {x.number: "It was passed over." for x in letters if x.number not in heard.stored}
         refusals = {
             number: f"{self._up.name} refuses a message: {why}"

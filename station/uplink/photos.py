@@ -41,7 +41,7 @@ def preview(path: Path, most_bytes: int) -> bytes:
 def upload(
     cloud: Cloud, store: Store, topic: str, record_id: str, size: PhotoSize, photo: bytes
 ) -> None:
-    reply = cloud.call("PUT", f"{topic}/{record_id}/{size}", photo)
+    reply, _ = cloud.send("PUT", f"{topic}/{record_id}/{size}", photo)
     if reply.status_code != 204:
         raise StationError(cloud.refusal(reply))
     with suppress(StoreError):  # Then the card keeps it longer.
