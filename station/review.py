@@ -1,7 +1,6 @@
 """A capture's boxes as the model and then a person have left them, and the counts that follow."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated
@@ -11,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter
 from station.errors import StationError
 from station.insight.nights import Batch
 from station.records import CaptureRecord, Label, Review
+from station.spelling import as_key
 from station.vision.detection import Detection, Finding, tally
 
 BATCH = TypeAdapter(Batch)
@@ -20,7 +20,7 @@ SMALLEST_BOX_PX = 2
 
 def as_label(typed: str) -> str:
     """`Corn borer` is `corn_borer`, so that one species does not come to have two names."""
-    if 0 < len(label := re.sub(r"[\s_]+", "_", typed.strip().lower()).strip("_")) <= 64:
+    if 0 < len(label := as_key(typed).strip("_")) <= 64:
         return label
     raise ValueError("should be the name of a species")
 
@@ -91,6 +91,12 @@ def _drawn(box: tuple[float, float, float, float], photo: Finding) -> Detection:
     if min(xs[1] - xs[0], ys[1] - ys[0]) < SMALLEST_BOX_PX:
         raise StationError("That box is too small, or outside the photo.")
     return Detection("", 1, (xs[0], ys[0], xs[1], ys[1]))
+
+
+def spelled_as(labels: Iterable[str], given: Sequence[Verdict]) -> list[Verdict]:
+    """A user's own model may call its class `Corn borer`, and then that is its one name."""
+    known = {as_key(label): label for label in labels}
+    return [v.model_copy(update={"label": known.get(v.label or "", v.label)}) for v in given]
 
 
 def judged(

@@ -46,6 +46,21 @@ def test_the_migrations_make_the_tables(fleet):
         assert compare_metadata(MigrationContext.configure(db), metadata) == []
 
 
+def test_a_review_keeps_one_name_for_a_species_however_a_model_or_a_person_spells_it(fleet):
+    def photo(name, *labels):
+        boxes = [{"label": label, "score": 0.9, "box": [0, 0, 9, 9]} for label in labels]
+        seen = {"width": 99, "height": 99, "detections": boxes}
+        return "captures", capture("spelled", name, dict.fromkeys(labels, 1), **seen)
+
+    now = status("spelled", time="2027-06-01T23:00:00+08:00")
+    photos = photo("a", "Stem-Borer", "mite", "aphid"), photo("b", "Rice moth")
+    fleet.tell(fleet.add("spelled"), ("status", now), *photos)
+    typed = ["Stem-Borer", "rice moth", "Corn-borer"]
+    verdicts = [{"place": n, "label": label} for n, label in enumerate(typed)]
+    reply = fleet.request("POST", "stations/spelled/captures/a/review", json={"verdicts": verdicts})
+    assert reply.json()["new_counts"] == {"Stem-Borer": 1, "Rice moth": 1, "corn_borer": 1}
+
+
 def test_the_published_schema_is_that_of_the_models():
     assert (ROOT / "docs/messages.schema.json").read_text() == json_schema(), "Run `make schema`."
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from station.archive import About, Setup
+from station.archive import About, Setup, SetupChange
 from station.errors import StationError
 from station.insight.advice import UNREVIEWED
 from station.insight.alerts import alerts
@@ -167,6 +167,12 @@ def test_a_threshold_alerts_once_an_episode():
         "threshold/armyworm/2027-05-12",
     ]
     assert alerts(after(max(catches), catches), {"armyworm": 10}) == []
+
+
+def test_a_threshold_holds_for_a_class_however_its_model_spells_it():
+    saved = SetupChange(thresholds={"Stem-Borer": 10}).thresholds
+    found = alerts(after(FIRST, {FIRST: Catch({"Stem-Borer": 12}, 9 * 3600)}), saved)
+    assert [alert.key for alert in found] == [f"threshold/Stem-Borer/{FIRST}"]
 
 
 def test_a_review_that_moves_the_start_does_not_alert_again():

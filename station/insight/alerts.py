@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from station.spelling import as_key
+
 from .advice import UNREVIEWED, began
 from .flights import LONGEST_PAUSE
 from .nights import Night, dates
@@ -69,13 +71,13 @@ def alerts(
         for flight in trend.flights:
             text = f"{began(name, flight)} Plan to scout."
             found += alert("flight", label, flight.start, flight.last, text, flight.unreviewed > 0)
-        if label not in thresholds:
+        if not (threshold := thresholds.get(as_key(label))):
             continue
-        for episode in _episodes(season.nights, label, thresholds[label]):
+        for episode in _episodes(season.nights, label, threshold):
             first, last = episode[0], episode[-1]
             text = (
                 f"{name}: {(first.counts or {})[label]} caught in the night of {first.night}, "
-                f"and your threshold is {thresholds[label]:g}."
+                f"and your threshold is {threshold:g}."
             )
             unreviewed = label in first.unreviewed
             found += alert("threshold", label, first.night, last.night, text, unreviewed)

@@ -10,9 +10,11 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from station.archive import Archive
 from station.insight.nights import added, night_of
 from station.records import CaptureRecord
-from station.review import MOST_BOXES, Box, Verdict, boxes_in, judged
+from station.review import MOST_BOXES, Box, Verdict, boxes_in, judged, spelled_as
+from station.spelling import as_key
 from station.vision.bundle import UNNAMED, load_bundle
 
 from .bodies import body_up_to, described, parsed, users_mistakes
@@ -51,6 +53,16 @@ def _shipped_labels() -> list[str]:
 
 def _crops(capture: CaptureRecord) -> list[Crop]:
     return [Crop(**vars(box), capture=capture.id, time=capture.time) for box in boxes_in(capture)]
+
+
+def _labels_for(given: list[Verdict], capture: CaptureRecord, archive: Archive) -> list[str]:
+    """The photo's own last. A year's catches take a while, so only for a name that it lacks."""
+    own = [box.found.label for box in boxes_in(capture)]
+    if {verdict.label for verdict in given} <= {None, *map(as_key, own)}:
+        return own
+    night = night_of(capture.time)
+    catches = archive.catches(night - LABELS_SINCE, night + LABELS_SINCE)
+    return [*reversed(added(catch.counts for catch in catches.values())), *own]
 
 
 @routes.get("/crops")
@@ -108,6 +120,8 @@ def review(
 ) -> CaptureRecord:
     """Confirms, renames, deletes and adds boxes. The counts follow."""
     given = parsed(body, Verdicts, MOST_VERDICT_BYTES).verdicts
+    capture = find_capture(archive, capture_id)
+    given = spelled_as(_labels_for(given, capture, archive), given)
     judge = partial(judged, given=given, by=request.state.user, time=datetime.now(UTC))
     with users_mistakes():
-        return archive.amend_capture(find_capture(archive, capture_id).id, judge)
+        return archive.amend_capture(capture.id, judge)

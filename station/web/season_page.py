@@ -13,6 +13,7 @@ from station.insight.nights import added, night_of
 from station.insight.season import Season
 from station.insight.species import candidates, local_species, spoken
 from station.records import Visit
+from station.spelling import as_key
 from station.vision.bundle import UNNAMED
 from station.words import Language, speaking
 
@@ -37,6 +38,7 @@ def templates(folder: Path = TEMPLATES) -> Environment:
         auto_reload=False,
     )
     environment.filters |= {"spoken": spoken, "figure": _figure, "part": partial(quote, safe="")}
+    environment.filters["as_key"] = as_key
     environment.globals |= {"charts": charts, "mark": night_mark, "states": NIGHT_STATES}
     return environment
 
