@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from station import network
-from station.network import Modem, ModemReader, modem_on_usb
+from station import modem as modems
+from station.modem import Modem, ModemReader, modem_on_usb
 from station.system.hotspot import Hotspot
 from station.system.modem_care import ModemCare
 
@@ -56,7 +56,7 @@ def usb(tmp_path, monkeypatch):
     (device / "devnum").write_text("12\n")
     (driver / "module").mkdir(parents=True)
     (driver / "1-1.2:1.0").symlink_to(device / "1-1.2:1.0")
-    monkeypatch.setattr(network, "USB_DRIVERS", driver.parent)
+    monkeypatch.setattr(modems, "USB_DRIVERS", driver.parent)
     return device
 
 
@@ -66,18 +66,18 @@ def test_operator_and_trouble_are_what_modemmanager_says(tools):
     tools.say(
         "mmcli", json.dumps({"modem": {"generic": generic, "3gpp": {"operator-name": "移动"}}})
     )
-    modem = network.modem()
+    modem = modems.modem()
     assert (modem.signal_pct, modem.operator, modem.state) == (67, "移动", "connected")
     assert modem.device == "/sys/usb1/1-1"
     generic |= {"state": "failed", "state-failed-reason": "sim-missing"}
     tools.say("mmcli", json.dumps({"modem": {"generic": generic, "3gpp": {"operator-name": "--"}}}))
-    assert network.modem().operator is None
-    assert ModemCare().review(network.modem(), 0) == "The modem has no SIM card."
+    assert modems.modem().operator is None
+    assert ModemCare().review(modems.modem(), 0) == "The modem has no SIM card."
 
 
 def test_a_hung_mmcli_holds_nobody_up(tools, monkeypatch):
     (tools.folder / "mmcli").write_text("#!/bin/sh\nexec /bin/sleep 60\n")
-    monkeypatch.setattr(network, "MMCLI_S", 0.2)
+    monkeypatch.setattr(modems, "MMCLI_S", 0.2)
     reader, stopping, began_s = ModemReader(), threading.Event(), time.monotonic()
     threading.Timer(0.1, stopping.set).start()
     reader.run(stopping)
@@ -104,7 +104,7 @@ def test_a_modem_that_stays_offline_is_reset_ever_harder_and_ever_more_seldom(to
 
 def test_a_modem_that_is_wedged_from_the_boot_on_gets_every_step(tools, usb):
     (tools.folder / "mmcli.says").unlink()  # As "couldn't find modem", it prints nothing and fails.
-    resets, notice = minutes_of_resets(tools, lambda _: network.modem() or modem_on_usb(), 31)
+    resets, notice = minutes_of_resets(tools, lambda _: modems.modem() or modem_on_usb(), 31)
     assert [how for _, how in resets] == STEPS
     assert "4G is down" in notice
 
@@ -112,7 +112,7 @@ def test_a_modem_that_is_wedged_from_the_boot_on_gets_every_step(tools, usb):
 def test_a_modem_that_works_without_modemmanager_or_is_not_fitted_is_left_alone(tools, usb):
     (usb / "1-1.2:1.4/net/lo").mkdir(parents=True)
     assert minutes_of_resets(tools, lambda _: modem_on_usb(), 31) == ([], None)
-    (network.USB_DRIVERS / "option/1-1.2:1.0").unlink()
+    (modems.USB_DRIVERS / "option/1-1.2:1.0").unlink()
     assert modem_on_usb() is None
 
 

@@ -16,6 +16,7 @@ from running import NOON, cli, eventually, free_port
 from station import network
 from station.config.sections import WebSettings
 from station.errors import StationError
+from station.modem import modem
 from station.sim.drawing import draw_belt
 from station.sim.world import Insect
 from station.web.pictures import sharpness
@@ -152,7 +153,7 @@ def test_signal_is_what_modemmanager_says(tmp_path, monkeypatch):
     about = {"ports": ["ttyUSB2 (at)", "lo (net)"], "signal-quality": {"value": "67"}}
     said = json.dumps({"modem": {"generic": about}})
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert network.modem() is None
+    assert modem() is None
     (tmp_path / "mmcli").write_text(f"#!/bin/sh\necho '{said}'\n")
     (tmp_path / "mmcli").chmod(0o755)
-    assert network.modem().signal_pct == 67
+    assert modem().signal_pct == 67

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from station.clock import Clock
 from station.errors import StationError
-from station.network import ModemReader
+from station.modem import ModemReader
 from station.records import Health
 from station.store import Store
 from station.system.notices import notices

@@ -1,6 +1,5 @@
 """The commands that work on a station's data folder."""
 
-import logging
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -8,12 +7,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from station.logs import log_to_stderr
+
 DataDir = Annotated[Path, Option(help="Holds the settings, the token, the store and the photos.")]
-
-
-def _log_to_stderr() -> None:
-    logging.basicConfig(format="%(levelname)-7s %(message)s", level=logging.WARNING)
-    logging.getLogger("station").setLevel(logging.INFO)
 
 
 def _iso_time(text: str) -> datetime:
@@ -27,7 +23,7 @@ def run(data_dir: DataDir = Path("/var/lib/station")) -> None:
     """Run the station on a Raspberry Pi."""
     from station.app.launch import run_on_pi
 
-    _log_to_stderr()
+    log_to_stderr()
     run_on_pi(data_dir)
 
 
@@ -82,7 +78,7 @@ def sim(
     """Run the same station on simulated hardware, on loopback."""
     from station.app.launch import run_simulated
 
-    _log_to_stderr()
+    log_to_stderr()
     run_simulated(
         data_dir,
         port=port,

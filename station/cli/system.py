@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from .service import _log_to_stderr
+from station.logs import log_to_stderr
 
 system = typer.Typer(help="Sign models with the owner's key.", no_args_is_help=True)
-system.callback()(_log_to_stderr)
+system.callback()(log_to_stderr)
 
 Keys = Annotated[Path, Option(help="The folder of owner.key and owner.pem.")]
 

@@ -16,6 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from sqlalchemy import select
 
 from station.errors import StationError
+from station.logs import log_to_stderr
 from station.uplink.messages import json_schema
 from station.web.api import as_http, bare_app, refusal
 
@@ -96,8 +97,7 @@ async def _refusal(request: Request, error: Exception) -> Response:
 
 
 def worker() -> FastAPI:
-    logging.basicConfig(format="%(levelname)-7s %(message)s", level=logging.WARNING)
-    log.setLevel(logging.INFO)
+    log_to_stderr()
     app = bare_app("Corn pest fleet", _refusal)
     app.state.fleet = fleet = Fleet(Options.handed_down())
     app.router.lifespan_context = _running

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from station.errors import StationError
-from station.network import Modem
+from station.modem import Modem
 from station.programs import run
 
 from .profiles import MOBILE

@@ -4,7 +4,7 @@ import logging
 import time
 
 from station.errors import StationError
-from station.network import modem, modem_on_usb
+from station.modem import modem, modem_on_usb
 
 from .hotspot import Hotspot
 from .modem_care import ModemCare
