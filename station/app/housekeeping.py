@@ -1,8 +1,6 @@
 """What the service does once a second."""
 
-import shutil
 from importlib.metadata import version
-from pathlib import Path
 
 from station.clock import Clock
 from station.errors import StationError
@@ -24,8 +22,8 @@ LISTENING_S = 10
 
 
 class Housekeeping:
-    def __init__(self, folder: Path, parts: Parts, store: Store, clock: Clock) -> None:
-        self._folder, self._parts, self._store, self._clock = folder, parts, store, clock
+    def __init__(self, parts: Parts, store: Store, clock: Clock) -> None:
+        self._parts, self._store, self._clock = parts, store, clock
         self._timekeeper = Timekeeper(store, parts.journal, clock)
         self._version = system_version() or version("corn-pest-station")
         self._telemetry_due_s = self._stock_due_s = clock.now().trap_s
@@ -65,7 +63,7 @@ class Housekeeping:
             place=station.place,
             latitude=station.position[0],
             longitude=station.position[1],
-            disk_free_mb=shutil.disk_usage(self._folder).free // 10**6,
+            disk_free_mb=self._store.room.free_bytes() // 10**6,
             waiting=self._store.outbox.backlog(),
             data_used_mb=round(budget.used_mb(), 2),
             data_budget_mb=budget.budget_mb,

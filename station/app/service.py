@@ -73,7 +73,7 @@ def serve(
         look_over(store, parts.journal)
         hardware.prepare(store, parts.journal)
         upkeep = Upkeep(parts)
-        house = Housekeeping(folder, parts, store, clock)
+        house = Housekeeping(parts, store, clock)
         backend = Backend(
             folder=folder,
             token=token,

@@ -1,6 +1,5 @@
 """What is done for the station and not for the trap, whichever interface asks for it."""
 
-import shutil
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -81,7 +80,7 @@ class Upkeep:
 
     def _make_room(self, needed_bytes: int) -> None:
         make_room(self.parts.store, self.parts.journal, needed_bytes + LEAST_FREE_BYTES)
-        if needed_bytes + LEAST_FREE_BYTES > shutil.disk_usage(self.parts.folder).free:
+        if needed_bytes + LEAST_FREE_BYTES > self.parts.store.room.free_bytes():
             raise StationError(f"The card has no room for {needed_bytes // 10**6} MB.")
 
     def end(self, ending: Ending) -> None:

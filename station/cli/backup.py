@@ -5,13 +5,15 @@ from typing import Annotated
 
 from typer import Argument
 
+from station.system.places import HERE
+
 from .service import DataDir
 
 NewBackup = Annotated[Path, Argument(metavar="FILE", help="A new .zip. It holds the secrets too.")]
 Backup = Annotated[Path, Argument(metavar="FILE", exists=True, dir_okay=False)]
 
 
-def backup(file: NewBackup, data_dir: DataDir = Path("/var/lib/station")) -> None:
+def backup(file: NewBackup, data_dir: DataDir = HERE.data) -> None:
     """Write the records, photos and settings to one file, whether or not the station runs."""
     from station.app.backup import back_up
 
@@ -19,7 +21,7 @@ def backup(file: NewBackup, data_dir: DataDir = Path("/var/lib/station")) -> Non
     print(f"Written to {file}.")
 
 
-def restore(file: Backup, data_dir: DataDir = Path("/var/lib/station")) -> None:
+def restore(file: Backup, data_dir: DataDir = HERE.data) -> None:
     """Put a station's backup into a new or empty data folder."""
     from station.app import backup
 

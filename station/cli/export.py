@@ -10,6 +10,7 @@ import typer
 from typer import Option
 
 from station.errors import StationError
+from station.system.places import HERE
 
 from .service import DataDir
 
@@ -39,7 +40,7 @@ def export(
             help="reviewed: YOLO labels of the reviewed photos alone. report: a week, to print.",
         ),
     ] = Format.CSV,
-    data_dir: DataDir = Path("/var/lib/station"),
+    data_dir: DataDir = HERE.data,
     first: Annotated[date | None, Option(parser=_night, metavar="NIGHT")] = None,
     last: Annotated[date | None, Option(parser=_night, metavar="NIGHT")] = None,
     contact: Annotated[str, Option(help="Whom a Camtrap DP package names.")] = "The trap's owner",

@@ -7,13 +7,14 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from station.errors import StationError
+from station.system.places import HERE
 
 
 def panel(
     url: Annotated[
         str | None, Option(help="By default, where the token's station listens.")
     ] = None,
-    token_file: Path = Path("/var/lib/station/token"),
+    token_file: Path = HERE.token,
     screenshot: Annotated[
         Path | None, Option(dir_okay=False, help="Write the home screen as a PNG, and end.")
     ] = None,

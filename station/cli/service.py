@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from station.logs import log_to_stderr
+from station.system.places import HERE
 
 DataDir = Annotated[Path, Option(help="Holds the settings, the token, the store and the photos.")]
 
@@ -19,7 +20,7 @@ def _iso_time(text: str) -> datetime:
         raise typer.BadParameter(f"{text!r} is not a time like 2027-06-01T20:00.") from None
 
 
-def run(data_dir: DataDir = Path("/var/lib/station")) -> None:
+def run(data_dir: DataDir = HERE.data) -> None:
     """Run the station on a Raspberry Pi."""
     from station.app.launch import run_on_pi
 
@@ -31,7 +32,7 @@ def flash(
     firmware: Annotated[Path, Argument(help="From `make firmware`.")] = Path(
         "/opt/station/firmware.bin"
     ),
-    data_dir: DataDir = Path("/var/lib/station"),
+    data_dir: DataDir = HERE.data,
 ) -> None:
     """Update the MCU from the Pi. Stop the station first. It is safe to repeat."""
     from station.app.launch import flash_mcu
@@ -40,7 +41,7 @@ def flash(
     print("The firmware is written and verified, and it answers.")
 
 
-def doctor(data_dir: DataDir = Path("/var/lib/station")) -> None:
+def doctor(data_dir: DataDir = HERE.data) -> None:
     """Check each part of the station, running or not, and say what to do about a failure."""
     from station.app.launch import self_test
 

@@ -18,5 +18,9 @@ class Places:
     in_memory: Path = Path("/var/in-memory")
     version: Path = Path("/opt/station/version")
 
+    @property
+    def token(self) -> Path:
+        return self.data / "token"
+
 
 HERE = Places()

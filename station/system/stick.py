@@ -28,7 +28,7 @@ MOST_MODEL_BYTES = 256 * 2**20
 def _install_model(places: Places, path: Path) -> None:
     if path.stat().st_size > MOST_MODEL_BYTES:
         raise StationError("It is too large to be a model.")
-    Client(None, places.data / "token").call("PUT", "model", path.read_bytes())
+    Client(None, places.token).call("PUT", "model", path.read_bytes())
 
 
 def _wait_for_station(places: Places) -> None:
@@ -36,7 +36,7 @@ def _wait_for_station(places: Places) -> None:
     deadline_s = time.monotonic() + START_S
     while time.monotonic() < deadline_s:
         with suppress(Unreachable):
-            Client(None, places.data / "token").call("GET", "status")
+            Client(None, places.token).call("GET", "status")
             return
         time.sleep(2)
 

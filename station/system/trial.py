@@ -51,7 +51,7 @@ def _load(places: Places) -> Trial | None:
 
 
 def _self_test(places: Places) -> dict[str, dict[str, str]]:
-    checks = Client(None, places.data / "token").call("POST", "self-test")["items"]
+    checks = Client(None, places.token).call("POST", "self-test")["items"]
     return {check["name"]: check for check in checks}
 
 
@@ -79,7 +79,7 @@ def _examine(trial: Trial, places: Places) -> None:
         if name in trial.working and check["result"] != "ok":
             raise StationError(f"{name}: {check['message']}")
     time.sleep(max(0, began_s + STEADY_S - time.monotonic()))
-    Client(None, places.data / "token").call("GET", "status")
+    Client(None, places.token).call("GET", "status")
     if _service_run() != service_run:
         raise StationError("The station keeps restarting.")
 
