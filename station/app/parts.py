@@ -16,7 +16,7 @@ from station.config import Settings, SettingsFile
 from station.mcu.link import Link
 from station.store import Store
 from station.uplink.ways import Uplink
-from station.web.secrets import Pin
+from station.web.pin import Pin
 
 from .alarm import Alarm
 from .archive import OwnArchive

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 
 from station.web.gate import Pace, let_in
-from station.web.secrets import Bearer
+from station.web.login import Bearer
 
 from .accounts import User
 from .archive import FleetArchive

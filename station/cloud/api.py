@@ -14,8 +14,8 @@ from station.archive import nights_of
 from station.core.commands import AnyCommand
 from station.export.tables import StationNights, nights_csv
 from station.insight.nights import night_of
-from station.web.api import ARCHIVE_ROUTES
 from station.web.bodies import SmallBody, described, parsed, users_mistakes
+from station.web.common import ARCHIVE_ROUTES
 from station.web.records import Items, Limit, OptionalDay
 from station.web.season import attachment
 

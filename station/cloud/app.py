@@ -18,7 +18,7 @@ from sqlalchemy import select
 from station.errors import StationError
 from station.logs import log_to_stderr
 from station.uplink.messages import json_schema
-from station.web.api import as_http, bare_app, refusal
+from station.web.common import as_http, bare_app, refusal
 
 from . import api, files, pages, people
 from .access import by_role

@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse
 from station.config import Settings
 from station.core.machine import Actuator
 from station.insight.nights import added, dates, night_of
-from station.web.api import HEADERS
+from station.web.common import HEADERS
 from station.web.records import find_capture
 from station.web.season_page import season_html, templates
 from station.web.wording import photo_view, trap_view

@@ -29,7 +29,7 @@ from station.uplink.messages import (
 from station.vision.photo import read_photo
 from station.web.bodies import body_up_to, described, described_bytes, parsed, users_mistakes
 from station.web.gate import MOST_UNDER_WAY, let_in
-from station.web.secrets import Bearer
+from station.web.login import Bearer
 
 from . import tables
 from .accounts import token_hash

@@ -10,6 +10,7 @@ from .machine import Actuator
 from .settings import Plain, without_secret
 
 MAX_COMMAND_BYTES = 4096
+PIN, SHA256 = r"^[0-9]{4,8}$", r"^[0-9a-f]{64}$"
 
 
 class Mode(StrEnum):
@@ -59,7 +60,7 @@ class ChangeSettings(_Command):
 
 class SetPin(_Command):
     action: Literal["set_pin"] = "set_pin"
-    pin: str = Field(pattern=r"^[0-9]{4,8}$")
+    pin: str = Field(pattern=PIN)
 
 
 class Power(_Command):
@@ -77,7 +78,7 @@ class SendPhoto(_Command):
 
 class Install(_Command):
     action: Literal["install_model", "update"]
-    file: str = Field(pattern=r"^[0-9a-f]{64}$", description="The SHA-256 of a file in the cloud.")
+    file: str = Field(pattern=SHA256, description="The SHA-256 of a file in the cloud.")
 
 
 class LearnMarks(_Command):

@@ -13,7 +13,7 @@ from station.records import Check, ScoutingRecord, Status
 from station.store import Store
 from station.vision.bundle import Manifest, Subject
 
-from .secrets import Pin
+from .pin import Pin
 
 Ending = Literal["restart", "shutdown"]
 

@@ -20,12 +20,9 @@ from .bodies import (
     users_mistakes,
 )
 from .gate import at_most
+from .records import Items
 
 MOST_MODEL_BYTES = 100_000_000
-
-
-class Checks(BaseModel):
-    items: list[Check]
 
 
 class GivenPin(BaseModel):
@@ -60,8 +57,8 @@ def upkeep_routes(backend: Backend) -> APIRouter:
         pin.check(parsed(body, GivenPin).pin)
 
     @routes.post("/self-test", dependencies=[at_most()])
-    def self_test() -> Checks:
-        return Checks(items=backend.self_test())
+    def self_test() -> Items[Check]:
+        return Items(items=backend.self_test())
 
     @routes.put(
         "/model",

@@ -1,48 +1,20 @@
-"""The token that every call needs, the PIN of the touchscreen, and a brake on guessing either."""
+"""The PIN of the touchscreen, and a brake on guessing it."""
 
 import hashlib
 import re
 import secrets
 import threading
 from pathlib import Path
-from typing import Annotated
 
-from fastapi import Depends, HTTPException, Request
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi import HTTPException
 
 from station.config import PRIVATE
+from station.core.commands import PIN
 from station.errors import StationError
 from station.files import write_atomically
 from station.limits import Limiter
 
-from .gate import address, let_in
-
 PIN_FORMAT = "1"
-
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-
-
-class Login:
-    """The token goes in a header, never in a cookie, so no other site can borrow it."""
-
-    def __init__(self, token: str) -> None:
-        self._token = token.encode()
-        self._guesses = Limiter(20, 3, "wrong tries")
-
-    async def __call__(self, request: Request, given: Bearer) -> None:
-        if given:
-            client = address(request)
-            # Guessers must not lock out the touchscreen, or a phone that is logged in.
-            if not request.state.is_known:
-                self._guesses.check(client)
-            if secrets.compare_digest(given.credentials.encode(), self._token):
-                return let_in(request, client)
-            self._guesses.count(client)
-        raise HTTPException(
-            401,
-            "Send 'Authorization: Bearer' with the token from the data folder's file 'token'.",
-            {"WWW-Authenticate": "Bearer"},
-        )
 
 
 class Pin:
@@ -62,7 +34,7 @@ class Pin:
         return f"{PIN_FORMAT} {salt} {hashed.hex()}"
 
     def set(self, pin: str) -> None:
-        if not re.fullmatch("[0-9]{4,8}", pin):
+        if not re.fullmatch(PIN, pin):
             raise HTTPException(422, "A PIN has 4 to 8 digits.")
         try:
             with self._lock:
