@@ -10,7 +10,6 @@ from station.web.login import Bearer
 from .accounts import User
 from .archive import FleetArchive
 from .fleet import Fleet
-from .overview import overview
 
 COOKIE = "login"
 READING = ("GET", "HEAD")
@@ -68,9 +67,7 @@ async def by_role(user: Anyone, request: Request) -> None:
 
 
 def archive_of(station: str, fleet: TheFleet, request: Request, _: Anyone) -> FleetArchive:
-    if not station.isprintable() or not (
-        found := overview(fleet.database, fleet.options.silent_minutes, station)
-    ):
+    if not station.isprintable() or not (found := fleet.stations(station)):
         raise HTTPException(404, "There is no station with that name.")
     request.state.archive = archive = FleetArchive(fleet, found[0])
     return archive

@@ -10,7 +10,7 @@ from typing import Literal
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from station.errors import StationError
 
@@ -56,6 +56,10 @@ def _user_name(typed: str) -> str:
     if not re.fullmatch(r"\w[\w.@+-]{0,63}", name := typed.strip().casefold()):
         raise StationError("A user's name has up to 64 letters, digits and . @ + - _")
     return name
+
+
+def _holds(token: str) -> ColumnElement[bool]:
+    return (logins.c.token_hash == token_hash(token)) & (logins.c.expires_s > time.time())
 
 
 _USERS = select(users.c.name, users.c.role, users.c.password_hash.is_not(None))
@@ -128,9 +132,9 @@ class Accounts:
             return self._issue(db, name, is_link=False)
 
     def follow_link(self, token: str) -> str | None:
-        good = (logins.c.token_hash == token_hash(token)) & (logins.c.expires_s > time.time())
+        good = _holds(token) & logins.c.is_link
         with self._database.writing() as db:
-            name = db.scalar(delete(logins).where(good, logins.c.is_link).returning(logins.c.name))
+            name = db.scalar(delete(logins).where(good).returning(logins.c.name))
             if not name:
                 return None
             # Whoever needs a link has no password, or has lost it.
@@ -142,6 +146,5 @@ class Accounts:
         self._database.write(delete(logins).where(logins.c.token_hash == token_hash(token)))
 
     def behind(self, token: str) -> User | None:
-        good = (logins.c.token_hash == token_hash(token)) & (logins.c.expires_s > time.time())
-        query = _USERS.where(users.c.name == logins.c.name, good, ~logins.c.is_link)
+        query = _USERS.where(users.c.name == logins.c.name, _holds(token), ~logins.c.is_link)
         return User(*row) if (row := self._database.row(query)) else None

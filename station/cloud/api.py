@@ -24,7 +24,7 @@ from .access import OneStation, Operator, TheFleet, archive_of
 from .archive import nights_across
 from .commands import Order
 from .enrolment import Card
-from .overview import Station, overview
+from .overview import Station
 
 routes = APIRouter(tags=["Stations"])
 one = APIRouter(prefix="/stations/{station}", dependencies=[Depends(archive_of)])
@@ -41,7 +41,7 @@ def _csv(name: str, stations: Iterator[StationNights]) -> StreamingResponse:
 @routes.get("/stations")
 def stations(fleet: TheFleet) -> Items[Station]:
     """Those that need a visit first."""
-    return Items(items=overview(fleet.database, fleet.options.silent_minutes))
+    return Items(items=fleet.stations())
 
 
 @routes.post("/stations", status_code=201, openapi_extra=described(NewStation))
@@ -57,7 +57,7 @@ def all_nights(
     """Each station's last nights, from its first with a record, without the weather."""
 
     def each() -> Iterator[StationNights]:
-        for station in overview(fleet.database, fleet.options.silent_minutes):
+        for station in fleet.stations():
             last = night_of(station.local_time)
             [nights] = nights_across(
                 fleet.database, [station], last - timedelta(count - 1), last

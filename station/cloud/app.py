@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from urllib.parse import quote
@@ -22,10 +23,11 @@ from station.web.common import as_http, bare_app, refusal
 
 from . import api, files, pages, people
 from .access import by_role
+from .broker_passwords import keep_broker_passwords
 from .fleet import Fleet
 from .options import Options
 from .uplink import uplink_routes
-from .watch import Watch, keep_broker_passwords
+from .watch import Watch
 
 log = logging.getLogger("station")
 
@@ -76,8 +78,9 @@ async def _running(app: FastAPI) -> AsyncIterator[None]:
     _keep_at(Watch(fleet).round, fleet.stopping)
     if fleet.bridge:
         _keep_at(fleet.bridge.serve, fleet.stopping)
-    if fleet.options.broker_passwords:
-        _keep_at(lambda: keep_broker_passwords(fleet), fleet.stopping, pause_s=1)
+    if path := fleet.options.broker_passwords:
+        keep = partial(keep_broker_passwords, path, fleet.database, fleet.options.mqtt.url)
+        _keep_at(keep, fleet.stopping, pause_s=1)
     yield
     fleet.stopping.set()
 

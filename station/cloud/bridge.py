@@ -13,6 +13,7 @@ from station.limits import Limiter, TooMany
 from station.uplink.broker import Broker, Post
 from station.uplink.line import LOOK_S, Lost
 from station.uplink.messages import MOST_MESSAGE_BYTES, MOST_MESSAGES, TOPICS
+from station.uplink.topics import OwnTopics
 
 from .database import Database
 from .intake import Arrival, take_in
@@ -36,7 +37,7 @@ class Bridge:
 
     def publish(self, station: str, command: str) -> None:
         if broker := self._broker:
-            broker.send_off(Post(f"stations/{station}/cmd", command))
+            broker.send_off(Post(OwnTopics(station).commands, command))
 
     def _hear(self, message: MQTTMessage) -> None:
         _, station, topic = message.topic.split("/", 2)
@@ -65,7 +66,7 @@ class Bridge:
             try:
                 broker.open(None, MOST_MESSAGE_BYTES + 4096, KEEPALIVE_S)
                 self._broker = broker
-                shared = [f"$share/cloud/stations/+/{topic}" for topic in TOPICS]
+                shared = [f"$share/cloud/{OwnTopics('+').topic(topic)}" for topic in TOPICS]
                 if (verdict := broker.subscribe(*shared)).is_failure:
                     raise Lost(f"{broker.name} refuses a shared subscription: {verdict}.")
                 log.info("%s is connected.", broker.name)
@@ -88,4 +89,4 @@ class Bridge:
             reply.stored = [number for number in reply.stored if number != UNASKED]
             if reply.stored or reply.refused:
                 payload = reply.model_dump_json(exclude_defaults=True)
-                broker.send_off(Post(f"stations/{station}/ack", payload))
+                broker.send_off(Post(OwnTopics(station).topic("ack"), payload))

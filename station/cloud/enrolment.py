@@ -1,11 +1,9 @@
 """Which stations belong to the fleet, and the token of each."""
 
-import base64
-import hashlib
 import re
 import secrets
 import time
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, urlsplit
 
 import tomlkit
 from pydantic import BaseModel
@@ -14,13 +12,12 @@ from sqlalchemy import select, update
 from station.errors import StationError
 
 from .accounts import new_token, token_hash
+from .broker_passwords import broker_hash
 from .database import Database, inserting, upsert
 from .tables import facts, stations
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 STATION_ID = r"\w[\w.-]{0,63}"
-# Mosquitto's own number. The tokens are random, so stretching them would add nothing.
-BROKER_ITERATIONS = 101
 
 
 class Card(BaseModel):
@@ -30,13 +27,6 @@ class Card(BaseModel):
     token: str
     settings: dict[str, dict[str, str]]
     toml: str
-
-
-def _broker_hash(password: str, salt: bytes) -> str:
-    hashed = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, BROKER_ITERATIONS)
-    return f"$7${BROKER_ITERATIONS}$" + "$".join(
-        base64.b64encode(x).decode() for x in (salt, hashed)
-    )
 
 
 def _with_login(url: str, login: str) -> str:
@@ -70,7 +60,7 @@ class Enrolment:
 
     def renew(self, station_id: str) -> Card:
         token, (url, broker_url) = new_token(), self.addresses()
-        self._set(station_id, token_hash(token), _broker_hash(token, secrets.token_bytes(12)))
+        self._set(station_id, token_hash(token), broker_hash(token, secrets.token_bytes(12)))
         settings = {"station": {"id": station_id}, "cloud": {"url": _with_login(url, token)}}
         if broker_url:
             login = f"{quote(station_id)}:{token}"
@@ -91,15 +81,3 @@ class Enrolment:
     def owner(self, token: str) -> str | None:
         query = select(stations.c.id).where(stations.c.token_hash == token_hash(token))
         return row.id if (row := self._database.row(query)) else None
-
-    def broker_passwords(self, own_url: str) -> str:
-        """Mosquitto's password file: the server's own login, and each station's that holds."""
-        own = urlsplit(own_url)
-        name, password = unquote(own.username or ""), unquote(own.password or "")
-        # The same salt each time, or the file would seem to have changed.
-        salt = hashlib.sha256(name.encode()).digest()[:12]
-        query = select(stations.c.id, stations.c.broker_hash).order_by(stations.c.id)
-        rows = self._database.rows(query.where(stations.c.broker_hash.is_not(None)))
-        lines = [f"{name}:{_broker_hash(password, salt)}"]
-        lines += [f"{row.id}:{row.broker_hash}" for row in rows if row.id != name]
-        return "\n".join(lines) + "\n"

@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Json
 from sqlalchemy import delete, select
 
-from station.core.commands import Install
+from station.core.commands import SHA256, Install
 from station.errors import StationError
 from station.vision.bundle import Manifest, for_stations, load_bundle
 from station.web.bodies import SmallBody, chunks_up_to, described, described_bytes, parsed
@@ -23,13 +23,12 @@ from . import commands
 from .access import Operator, TheFleet
 from .database import upsert
 from .fleet import Fleet
-from .overview import overview
 from .storage import file_key
 from .tables import files
 
 MOST_FILE_BYTES = 4 * 10**9
 SQUASHFS = b"hsqs"
-Sha256 = Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
+Sha256 = Annotated[str, Path(pattern=SHA256)]
 routes = APIRouter(prefix="/files", tags=["Models and updates"])
 
 
@@ -112,7 +111,7 @@ async def add_file(
 def send(sha256: Sha256, body: SmallBody, fleet: TheFleet, user: Operator) -> Sent:
     """Queues a command for each station, which fetches the file, checks it and switches."""
     file, wanted = _find(fleet, sha256), parsed(body, Recipients).stations
-    known = [s.id for s in overview(fleet.database, fleet.options.silent_minutes) if not s.revoked]
+    known = [s.id for s in fleet.stations() if not s.revoked]
     sent = Sent(queued=[], refused={})
     for station in dict.fromkeys(known if wanted is None else wanted):
         order = Install(action="install_model" if file.manifest else "update", file=sha256)

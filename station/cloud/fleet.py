@@ -8,6 +8,7 @@ from .database import Database
 from .dispatch import Dispatcher
 from .enrolment import Enrolment
 from .options import Options
+from .overview import Station, overview
 from .storage import Storage
 
 
@@ -19,3 +20,6 @@ class Fleet:
         self.accounts, self.enrolment = Accounts(database), Enrolment(database)
         self.bridge = Bridge(options.mqtt, database, self.stopping) if options.mqtt.url else None
         self.dispatcher = Dispatcher(database, self.bridge.publish if self.bridge else None)
+
+    def stations(self, only: str | None = None) -> list[Station]:
+        return overview(self.database, self.options.silent_minutes, only)

@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse
 
 from station.config import Settings
 from station.core.machine import Actuator
-from station.insight.nights import added, dates, night_of
+from station.insight.nights import added, dates, night_of, total_of
 from station.web.common import HEADERS
 from station.web.records import find_capture
 from station.web.season_page import season_html, templates
@@ -23,7 +23,7 @@ from . import commands, files, tables
 from .access import Anyone, OneStation, TheFleet
 from .accounts import User
 from .archive import nights_across
-from .overview import ago, overview
+from .overview import ago
 
 TEMPLATES = Path(__file__).with_name("templates")
 STATIONS_A_PAGE = 40
@@ -70,7 +70,7 @@ def fleet_page(
     label: str = "",
     skip: Annotated[int, Query(ge=0)] = 0,
 ) -> HTMLResponse:
-    everyone = overview(fleet.database, fleet.options.silent_minutes)
+    everyone = fleet.stations()
     wanted = find.strip().casefold()
     found = [
         s for s in everyone if wanted in f"{s.id} {s.place} {' '.join(s.needs_visit)}".casefold()
@@ -82,7 +82,7 @@ def fleet_page(
     first = last - timedelta(days=NIGHTS_ACROSS - 1)
     nights = nights_across(fleet.database, shown, first, last)
     counts = [night.counts for own in nights.values() for night in own if night.counts]
-    most = max([1, *(c.get(label, 0) if label else sum(c.values()) for c in counts)])
+    most = max([1, *(total_of(own, label) for own in counts)])
     return page(
         "fleet.html",
         user,
@@ -92,7 +92,7 @@ def fleet_page(
         days=dates(first, last),
         nights=nights,
         labels=sorted({*added(counts), label} - {""}),
-        shade=lambda c: -(-SHADES * (c.get(label, 0) if label else sum(c.values())) // most),
+        shade=lambda c: -(-SHADES * total_of(c, label) // most),
         asked={"find": find, "label": label},
         earlier=max(0, skip - STATIONS_A_PAGE) if skip else None,
         later=skip + STATIONS_A_PAGE if skip + STATIONS_A_PAGE < len(found) else None,
@@ -156,7 +156,7 @@ def control_page(user: Anyone, archive: OneStation, fleet: TheFleet) -> HTMLResp
 
 @routes.get("/files")
 def files_page(user: Anyone, fleet: TheFleet) -> HTMLResponse:
-    stations = overview(fleet.database, fleet.options.silent_minutes)
+    stations = fleet.stations()
     names = sorted(station.id for station in stations if not station.revoked)
     return page("files.html", user, files=files.listed(fleet), names=names)
 

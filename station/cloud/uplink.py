@@ -33,6 +33,7 @@ from station.web.login import Bearer
 
 from . import tables
 from .accounts import token_hash
+from .files import Sha256
 from .fleet import Fleet
 from .intake import Arrival, take_in
 from .storage import file_key, photo_key
@@ -158,7 +159,7 @@ def uplink_routes(fleet: Fleet) -> APIRouter:
 
     @routes.get("/files/{sha256}", dependencies=[Depends(sender)], response_class=StreamingResponse)
     def file(
-        sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")],
+        sha256: Sha256,
         wanted: Annotated[str, Header(alias="Range")] = "",
     ) -> StreamingResponse:
         """A model or a system update. `Range: bytes=N-` goes on with one."""

@@ -1,18 +1,17 @@
-"""What the fleet server does by itself: alerts, expiry, and the broker's passwords."""
+"""What the fleet server does by itself: it sends alerts, and lets commands expire."""
 
 import time
 
 from sqlalchemy import select, update
 
 from station.errors import StationError
-from station.files import turn_in, write_atomically
 from station.notify import Ledger
 
 from . import commands
 from .archive import FleetArchive
 from .database import inserting
 from .fleet import Fleet
-from .overview import Station, overview
+from .overview import Station
 from .tables import facts, stations
 
 # A round over the whole fleet is cheap for a few stations, and not for a thousand.
@@ -20,8 +19,6 @@ ROUND_S, ROUND_S_A_STATION = 3, 0.06
 RETRY_S = 300.0
 LEASE_S = 120
 LONG_SILENCE_S = 24 * 3600
-# The group is Mosquitto's.
-PASSWORDS_MODE = 0o640
 
 
 class Watch:
@@ -59,7 +56,7 @@ class Watch:
             return 0
         query = select(stations.c.id, stations.c.has_news, stations.c.alerted)
         known = {row.id: row for row in self._database.rows(query)}
-        for station in overview(self._database, options.silent_minutes):
+        for station in self._fleet.stations():
             if (row := known.get(station.id)) and not station.revoked:
                 self._alert_of(station, row.alerted, has_news=row.has_news)
             if self._fleet.stopping.is_set():
@@ -87,15 +84,3 @@ class Watch:
             raise
         if ledger.dump() != (kept or Ledger(None, 0).dump()):
             self._database.write(own.values(alerted=ledger.dump()))
-
-
-def keep_broker_passwords(fleet: Fleet) -> None:
-    path = fleet.options.broker_passwords
-    assert path
-    wanted = fleet.enrolment.broker_passwords(fleet.options.mqtt.url).encode()
-    try:
-        with turn_in(path.parent):  # The workers of one machine share the file.
-            if not path.exists() or path.read_bytes() != wanted:
-                write_atomically(path, wanted, PASSWORDS_MODE)
-    except OSError as error:
-        raise StationError(f"{path} cannot be written: {error.strerror}.") from None

@@ -29,6 +29,11 @@ def dates(first: date, last: date) -> list[date]:
     return [first + timedelta(days=n) for n in range((last - first).days + 1)]
 
 
+def total_of(counts: Counts, label: str | None) -> int:
+    """Without a label, of all species."""
+    return counts.get(label, 0) if label else sum(counts.values())
+
+
 def added(counts: Iterable[Counts | None]) -> Counts:
     total: Counter[str] = Counter()
     for some in counts:

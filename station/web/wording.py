@@ -5,7 +5,7 @@ from typing import Any
 
 from station.core.machine import SENSOR_NAMES, Actuator
 from station.core.state import Phase
-from station.insight.nights import Night
+from station.insight.nights import Night, total_of
 from station.insight.species import spoken
 from station.records import CaptureRecord, ScoutingRecord, Status
 from station.words import Say
@@ -98,7 +98,7 @@ def night_mark(night: Night, label: str | None = None) -> str:
     """A count that is not whole has a +, and a night without one says why not."""
     if night.counts is None:
         return "?" if night.state == "camera_down" else "–"
-    total = night.counts.get(label, 0) if label else sum(night.counts.values())
+    total = total_of(night.counts, label)
     return f"{total}+" if night.state == "partly_counted" else str(total)
 
 
