@@ -1,12 +1,17 @@
 """The weather and the lamp, hour by hour."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
+from typing import Any
 
 from station.core.machine import Sensors
 
 HOUR_S = 3600
+SUMS = ("observed_s", "lamp_s", "wet_s", "rain_mm", "air_s", "humidity_s")
+JOINS: dict[str, Callable[[list[float]], float]] = {"air_min_c": min, "air_max_c": max}
+JOINS |= dict.fromkeys(SUMS, sum)
+MEANS = {"air_c": "air_s", "humidity_pct": "humidity_s"}
 
 
 @dataclass(frozen=True)
@@ -87,3 +92,22 @@ def with_sample(
         humidity_s=humidity_s,
         gauge_mm=gauge_mm,
     )
+
+
+def joined(earlier: Hour, later: Hour) -> Hour:
+    """Two parts of one hour."""
+    parts, figures = (vars(earlier), vars(later)), dict[str, Any]()
+    for name, join in JOINS.items():
+        if values := known(part[name] for part in parts):
+            figures[name] = join(values)
+    for name, weight in MEANS.items():
+        if figures[weight]:
+            figures[name] = (
+                sum((part[name] or 0) * part[weight] for part in parts) / figures[weight]
+            )
+    return rounded(replace(later, **figures))
+
+
+def rounded(hour: Hour) -> Hour:
+    figures: dict[str, Any] = {k: round(v, 2) for k, v in vars(hour).items() if type(v) is float}
+    return replace(hour, **figures)

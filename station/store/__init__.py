@@ -20,7 +20,7 @@ from station.records import (
 from station.review import BATCH, as_batch
 
 from .commands import CommandLog
-from .database import Database, StoreError
+from .database import Database, StoreError, recall_in
 from .hours import HourLog
 from .outbox import HISTORY, Outbox, Turn
 from .photos import Photos
@@ -58,9 +58,9 @@ class Store:
         """Returns what there is to tell of damage, until `forget_damage`."""
         self.photos.tidy()
         with self._database.transaction() as db:
-            damage = db.execute("SELECT value FROM memory WHERE key = ?", (DAMAGE_KEY,)).fetchone()
+            damage = recall_in(db, DAMAGE_KEY)
             self._database.is_fresh = False
-        return damage[0] if damage else None
+        return damage
 
     def forget_damage(self) -> None:
         self.remember(DAMAGE_KEY, None)

@@ -73,6 +73,7 @@ MIGRATIONS = [
 SET_UP = (
     "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8000000;"
 )
+REMEMBER, RECALL = "REPLACE INTO memory VALUES (?, ?)", "SELECT value FROM memory WHERE key = ?"
 DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 GARBLED = ("malformed JSON", "Could not decode to UTF-8", "unsupported file format")
 # These can come when the log already holds the whole transaction.
@@ -114,6 +115,14 @@ def _migrate(db: sqlite3.Connection, path: Path) -> None:
     db.executescript(SET_UP)
     for done, script in enumerate(MIGRATIONS[version:], start=version + 1):
         db.executescript(f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {done}; COMMIT;")
+
+
+def remember_in(db: sqlite3.Connection, key: str, value: str | None) -> None:
+    db.execute(REMEMBER, (key, value))
+
+
+def recall_in(db: sqlite3.Connection, key: str) -> str | None:
+    return next((value for (value,) in db.execute(RECALL, (key,)).fetchall()), None)
 
 
 class Database:
@@ -199,7 +208,7 @@ class Database:
         return [value for (value,) in self.rows(query, *values)]
 
     def remember(self, key: str, value: str | None) -> None:
-        self.rows("REPLACE INTO memory VALUES (?, ?)", key, value)
+        self.rows(REMEMBER, key, value)
 
     def recall(self, key: str) -> str | None:
-        return next(iter(self.column("SELECT value FROM memory WHERE key = ?", key)), None)
+        return next(iter(self.column(RECALL, key)), None)

@@ -4,6 +4,7 @@ time that one of them went back to an earlier state."""
 import re
 import secrets
 
+ENROLMENT_KEY = "enrolment"
 # Uploads are dated by the station's clock, and backups by the server's.
 CLOCKS_DIFFER_S = 24 * 3600
 

@@ -1,13 +1,11 @@
 """The weather and the lamp, a row for each hour."""
 
 import sqlite3
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
-from typing import Any
 
-from station.insight.hours import Hour, known
+from station.insight.hours import Hour, joined
 from station.insight.nights import night_of
 from station.records import HourRecord
 
@@ -15,25 +13,6 @@ from .database import Database
 from .outbox import Outbox, Turn
 
 HALF_HOUR = timedelta(minutes=30)
-
-SUMS = ("observed_s", "lamp_s", "wet_s", "rain_mm", "air_s", "humidity_s")
-JOINS: dict[str, Callable[[list[float]], float]] = {"air_min_c": min, "air_max_c": max}
-JOINS |= dict.fromkeys(SUMS, sum)
-MEANS = {"air_c": "air_s", "humidity_pct": "humidity_s"}
-
-
-def _joined(earlier: Hour, later: Hour) -> Hour:
-    """Two parts of one hour."""
-    parts, figures = (vars(earlier), vars(later)), dict[str, Any]()
-    for name, join in JOINS.items():
-        if values := known(part[name] for part in parts):
-            figures[name] = join(values)
-    for name, weight in MEANS.items():
-        if figures[weight]:
-            figures[name] = (
-                sum((part[name] or 0) * part[weight] for part in parts) / figures[weight]
-            )
-    return replace(later, **{name: round(figure, 2) for name, figure in figures.items()})
 
 
 def _place(record: HourRecord) -> tuple[str, str]:
@@ -62,7 +41,7 @@ class HourLog:
         for (text,) in row.fetchall():
             with suppress(ValueError):  # Whoever reads the hours has a damaged one mended.
                 earlier = HourRecord.model_validate_json(text).hour
-        if (hour := _joined(earlier, part.hour)).observed_s:  # An empty one would take it back.
+        if (hour := joined(earlier, part.hour)).observed_s:  # An empty one would take it back.
             self.write(db, part.model_copy(update={"hour": hour}), is_over=is_over)
 
     def _records(self, condition: str, *values: object) -> list[HourRecord]:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
-from .database import Database
-from .enrolment import parted_s
+from .database import Database, remember_in
+from .enrolment import ENROLMENT_KEY, parted_s
 
 Destination = Literal["broker", "cloud", "photos"]
 
@@ -75,7 +75,7 @@ class Outbox:
             self._add(db, "photos", topic, record_id, Turn.NEWS)
 
     def _add(self, db: sqlite3.Connection, *row: object) -> None:
-        db.execute("INSERT INTO outbox (bound_for, topic, payload, turn) VALUES (?, ?, ?, ?)", row)
+        db.execute(f"{ADD} ?, ?, ?, ?", row)
         for bell in list(self.bells):
             bell.set()
 
@@ -95,13 +95,12 @@ class Outbox:
 
     def letters(self, destination: Destination, most: int) -> list[Letter]:
         """In turn. Of photos the newest go first, as they are the ones that people look at."""
-        rows = self._database.rows(
-            "SELECT number, topic, payload, turn FROM outbox WHERE bound_for = ?"
-            f" ORDER BY turn, number {'DESC' if destination == 'photos' else ''} LIMIT ?",
-            destination,
-            most,
-        )
-        return [Letter(*row) for row in rows]
+        order = f"ORDER BY turn, number {'DESC' if destination == 'photos' else ''}"
+        return self._letters(f"bound_for = ? {order} LIMIT ?", destination, most)
+
+    def _letters(self, condition: str, *values: object) -> list[Letter]:
+        query = f"SELECT number, topic, payload, turn FROM outbox WHERE {condition}"
+        return self._database.parsed(Letter, query, *values)
 
     def confirm(self, numbers: Iterable[int]) -> None:
         with self._database.transaction() as db:
@@ -116,18 +115,17 @@ class Outbox:
         return [number for (number,) in self._database.rows(query, destination, Turn.REFUSED)]
 
     def letter(self, number: int) -> Letter | None:
-        query = "SELECT number, topic, payload, turn FROM outbox WHERE number = ?"
-        return next((Letter(*row) for row in self._database.rows(query, number)), None)
+        return next(iter(self._letters("number = ?", number)), None)
 
     def serve(self, destinations: Collection[Destination]) -> None:
         self.destinations = destinations
         # The fleet server misses what happens from here on, so it has to be introduced again.
-        if "cloud" not in destinations and self._database.recall("enrolment"):
-            self._database.remember("enrolment", None)
+        if "cloud" not in destinations and self._database.recall(ENROLMENT_KEY):
+            self._database.remember(ENROLMENT_KEY, None)
 
     def introduce(self, enrolment: str) -> None:
         """A fleet server that is new, or restored from a backup, gets all the records, once."""
-        if (known := self._database.recall("enrolment")) == enrolment:
+        if (known := self._database.recall(ENROLMENT_KEY)) == enrolment:
             return
         since_s = parted_s(known, enrolment)
         with self._database.transaction() as db:
@@ -145,7 +143,7 @@ class Outbox:
                     (ANSWERS_REPEATED,),
                 )
             self._introduce_photos(db, since_s)
-            db.execute("REPLACE INTO memory VALUES ('enrolment', ?)", (enrolment,))
+            remember_in(db, ENROLMENT_KEY, enrolment)
 
     def _introduce_photos(self, db: sqlite3.Connection, since_s: int | None) -> None:
         def post(table: str, condition: str, value: int) -> None:

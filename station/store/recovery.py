@@ -14,8 +14,8 @@ from station.files import UNFINISHED, sync
 from station.records import CaptureRecord, EventRecord, HourRecord, ScoutingRecord, Telemetry
 from station.review import BATCH, as_batch
 
-from .database import MIGRATIONS, is_damage
-from .enrolment import gone_back
+from .database import MIGRATIONS, is_damage, recall_in, remember_in
+from .enrolment import ENROLMENT_KEY, gone_back
 from .outbox import skip_numbers
 
 # What is still to be told, kept so that a power cut cannot hush it up.
@@ -109,11 +109,10 @@ def _salvage(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
     skip_numbers(new)
     (saved,) = new.execute("SELECT count(*) FROM captures").fetchone()
     told = f"The database was damaged, and is set aside. {saved} captures were saved from it."
-    new.execute("REPLACE INTO memory VALUES (?, ?)", (DAMAGE_KEY, told))
+    remember_in(new, DAMAGE_KEY, told)
     # Letters may be lost, so the fleet server is to get everything again.
-    query = "SELECT value FROM memory WHERE key = 'enrolment' AND value IS NOT NULL"
-    for (known,) in new.execute(query).fetchall():
-        new.execute("REPLACE INTO memory VALUES ('enrolment', ?)", (gone_back(known, time.time()),))
+    if known := recall_in(new, ENROLMENT_KEY):
+        remember_in(new, ENROLMENT_KEY, gone_back(known, time.time()))
     new.commit()
 
 

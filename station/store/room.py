@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from .database import Database
+from .database import Database, remember_in
 from .photos import PHOTOS, SCOUTING, UNRECORDED
 
 # However full the card, these stay: it is then full of something else.
@@ -37,7 +37,7 @@ def _growth(db: sqlite3.Connection, key: str, now: int) -> int:
     query = "SELECT coalesce(max(value + 0), 0) FROM memory WHERE key = ?"
     before: int = db.execute(query, (key,)).fetchone()[0]
     if before != now:
-        db.execute("REPLACE INTO memory VALUES (?, ?)", (key, now))
+        remember_in(db, key, str(now))
     return now - before
 
 
