@@ -1,4 +1,4 @@
-"""Files that people edit, and writes that a power cut cannot leave half done."""
+"""Single files, read within a limit, and written so that a power cut leaves none half done."""
 
 import fcntl
 import os

@@ -75,6 +75,10 @@ class CaptureRecord(Record):
     warning: str | None = None
     review: Review | None = None
 
+    @property
+    def is_reviewed(self) -> bool:
+        return bool(self.review and self.review.is_whole)
+
 
 class ScoutingRecord(Record):
     """A photo that someone took in the crop. It is no part of the trap's counts."""

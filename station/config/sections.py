@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from station.core.settings import HIDDEN, Plain, Section, TrapSettings, lower_case, without_secret
+from station.core.settings import HIDDEN, Plain, Section, TrapSettings, without_secret
 from station.errors import StationError, explain
 from station.spelling import as_keyword
 
@@ -73,7 +73,7 @@ class McuSettings(Section):
 
 
 class WebSettings(Section):
-    host: Annotated[str, BeforeValidator(lower_case)] = Field(
+    host: Annotated[str, BeforeValidator(as_keyword)] = Field(
         "local",
         title="Listen on",
         description='"local" for Wi-Fi, Ethernet and the Pi itself, or one address.',

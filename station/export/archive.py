@@ -64,7 +64,7 @@ def exporter(
         site = _site(archive)
     boxed = (c for c in counted() if c.detections is not None)
     if kind == "reviewed":
-        if not any(c.review and c.review.is_whole and archive.photo(c) for c in boxed):
+        if not any(c.is_reviewed and archive.photo(c) for c in boxed):
             raise StationError("No photo has had all of its boxes reviewed yet.")
     elif kind != "csv" and not any(kind == "camtrap" or archive.photo(c) for c in boxed):
         raise StationError("There are no photos in those nights.")

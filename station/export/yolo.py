@@ -21,14 +21,13 @@ def write_yolo(
     classes: Sequence[str] = (),
     *,
     only_reviewed: bool = False,
-) -> int:
-    """Gives the number of photos written. `classes` keep their numbers, and other labels follow."""
+) -> None:
+    """`classes` keep their numbers, and other labels follow."""
     numbers = {label: n for n, label in enumerate(dict.fromkeys(classes))}
     nights: list[date] = []
     photos = model_labelled = simulated = 0
     for capture in captures:
-        is_reviewed = bool(capture.review and capture.review.is_whole)
-        if capture.detections is None or (only_reviewed and not is_reviewed):
+        if capture.detections is None or (only_reviewed and not capture.is_reviewed):
             continue
         night = night_of(capture.time)
         place = nights.index(night) if night in nights else len(nights)
@@ -49,7 +48,7 @@ def write_yolo(
             )
         archive.writestr(f"labels/{split}/{file_stem(capture)}.txt", "".join(lines))
         photos += 1
-        model_labelled += not is_reviewed
+        model_labelled += not capture.is_reviewed
         simulated += capture.simulated
     val = "images/val" if len(nights) > 1 else "images/train  # One night: nothing is held out."
     archive.writestr(
@@ -58,4 +57,3 @@ def write_yolo(
         f"train: images/train\nval: {val}\n"
         f"names: {json.dumps(list(numbers), ensure_ascii=False)}\n",
     )
-    return photos

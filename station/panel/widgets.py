@@ -106,9 +106,9 @@ class Box(Widget):
         in_row = getattr(parent, "row", False)
         self.lv.set_size(*[lv.pct(100), lv.SIZE_CONTENT][:: -1 if in_row else 1])
 
-    def centred(self, along: bool = True) -> Self:
+    def centred(self) -> Self:
         middle = lv.FLEX_ALIGN.CENTER
-        self.lv.set_flex_align(middle if along else lv.FLEX_ALIGN.START, middle, middle)
+        self.lv.set_flex_align(middle, middle, middle)
         return self
 
     def card(self) -> Self:

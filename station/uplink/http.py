@@ -15,7 +15,7 @@ from station.store.outbox import Letter
 
 from .budget import EXCHANGE_BYTES
 from .cloud import FAILURES, PATIENCE_S, Cloud
-from .line import DRIFTING, Desk, Lost, Rejected, runs_by_itself
+from .line import CYCLING, DRIFTING, Desk, Lost, Rejected, runs_by_itself
 from .messages import HEARTBEAT_S, UNNUMBERED, Acknowledgement, Batch, Message
 
 MOST_UNRECORDED = 20
@@ -23,7 +23,7 @@ MOST_UNRECORDED = 20
 
 def _facts(status: Status) -> dict[str, object]:
     """A request costs a handshake, which the turning of the cycle is not worth."""
-    cycling = {"phase", "actuators"} if runs_by_itself(status) else set()
+    cycling = CYCLING if runs_by_itself(status) else set()
     return status.model_dump(exclude=DRIFTING | cycling)
 
 

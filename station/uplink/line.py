@@ -12,6 +12,8 @@ from station.store.outbox import Letter
 LOOK_S = 0.25
 # These change all the time. Alone, they are not worth a new status.
 DRIFTING = {"time", "uptime_s", "sensors", "mcu", "next", "health"}
+# These change with each step of the cycle.
+CYCLING = {"phase", "actuators"}
 
 
 class Lost(StationError):

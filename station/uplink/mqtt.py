@@ -16,7 +16,7 @@ from station.store.outbox import Letter
 from .broker import Broker, Post, Refused
 from .budget import EXCHANGE_BYTES, OVERHEAD
 from .home_assistant import discovery
-from .line import DRIFTING, Desk, runs_by_itself
+from .line import CYCLING, DRIFTING, Desk, runs_by_itself
 from .messages import UNNUMBERED, Acknowledgement
 from .thingsboard import ThingsBoard
 from .topics import OwnTopics
@@ -74,7 +74,7 @@ class MqttLine:
         facts = status.model_dump(exclude=DRIFTING)
         changed = {key for key, value in facts.items() if self._told.get(key) != value}
         passing = runs_by_itself(status) and status.phase in BRIEF
-        return bool(changed - ({"phase", "actuators"} if passing else set()))
+        return bool(changed - (CYCLING if passing else set()))
 
     def _tell(self, status: Status) -> None:
         """Only the first waits for the fleet server, to show that it is there."""
