@@ -92,11 +92,14 @@ def test_half_a_file_is_an_error_and_not_half_a_belt(tmp_path, suffix, ending, e
         read_photo(path, enough_px)
 
 
-def test_a_whole_jpeg_may_have_padding_after_it_or_grey_bars_in_it(tmp_path):
-    picture = np.full((64, 64, 3), 128, np.uint8)
-    picture[24:40] = 30
+@pytest.mark.parametrize("bar_px", [16, 21, 60, 64])
+def test_a_whole_jpeg_may_have_a_grey_bar_below_it_and_a_film_after_it(tmp_path, bar_px):
+    rng = np.random.default_rng(bar_px)
+    picture = rng.integers(0, 255, (160, 200, 3), np.uint8)
+    picture[-bar_px:] = 128
     Image.fromarray(picture).save(path := tmp_path / "a.jpg")
-    assert read_photo(path.read_bytes() + bytes(4096)).width == 64
+    film = rng.bytes(100_000) + b"\xff\xda" + bytes(4096)
+    assert read_photo(path.read_bytes() + film).width == 200
 
 
 def test_each_bad_photo_gets_one_line_and_the_rest_are_done(belt_photo, tmp_path):

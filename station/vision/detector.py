@@ -39,10 +39,14 @@ class Detector:
 
     def detect(self, photo: Photo, min_score: float | None = None) -> Finding:
         """With `min_score`, every box above it comes under its likeliest class, for evaluation."""
-        thresholds, classes = self.manifest.thresholds, self.manifest.classes
-        floor = thresholds.found if min_score is None else min(min_score, thresholds.found)
-        insects = self.find(photo, max(floor, LOWEST_SCORE))
+        sure = self.manifest.thresholds.found
+        floor = sure if min_score is None else min(min_score, sure)
+        return self.name(photo, self.find(photo, max(floor, LOWEST_SCORE)), min_score)
 
+    def name(self, photo: Photo, insects: Candidates, min_score: float | None = None) -> Finding:
+        thresholds, classes = self.manifest.thresholds, self.manifest.classes
+        if min_score is None:
+            insects = insects[insects.found >= thresholds.found]
         labels, odds = insects.odds.argmax(1), insects.odds.max(1)
         scores = insects.found * odds
         if min_score is None and UNNAMED in classes:
@@ -98,7 +102,6 @@ class Detector:
         self, photo: Photo, scales: list[int], faintest: float, floor: float
     ) -> Candidates:
         def look(tile: tiles.Tile) -> Candidates:
-            # The coarser scales are seen whole, so a large, pale insect is never passed over.
             picky = tile.scale_px == scales[0] and not self._every_tile
             parts = patches(tile.picture) if picky else [WHOLE]
             insects = self._insects(self._cells(photo, tile, faintest, parts))

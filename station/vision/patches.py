@@ -9,8 +9,11 @@ from .photo import Picture
 CELL_PX = STRIDES[-1]
 # A spot is compared with this much of what is around it, at half size.
 SURROUND_PX = 15
-# As a share of the tile's brightness. The faintest insect on any real trap's photo had twice that.
-FAINTEST_SPOT = 0.08
+# A spot has so many times the contrast of the belt's own grain, or this share of its brightness.
+# The cleaner the belt, the paler the insects that the network can find on it.
+ABOVE_GRAIN, SURE_SPOT = 2, 0.06
+# Of 255: less is only JPEG's rounding.
+LEAST_CONTRAST = 2
 # The network sees this many cells around every spot.
 MARGIN_CELLS = 2
 # One more run of the network costs as much as this many cells.
@@ -27,7 +30,8 @@ def _occupied_cells(picture: Picture) -> np.ndarray:
     contrast = cv2.absdiff(half, cv2.blur(half, (SURROUND_PX, SURROUND_PX)))
     rows, columns = (side // CELL_PX for side in even.shape[:2])
     strongest = contrast.reshape(rows, CELL_PX // 2, -1).max(1).reshape(rows, columns, -1).max(2)
-    spots = strongest > FAINTEST_SPOT * np.mean(cv2.mean(half)[:3])
+    grain, brightness = np.percentile(strongest, 25), np.mean(cv2.mean(half)[:3])
+    spots = strongest > max(LEAST_CONTRAST, min(ABOVE_GRAIN * grain, SURE_SPOT * brightness))
     return cv2.dilate(spots.astype(np.uint8), np.ones((3, 3), np.uint8), iterations=MARGIN_CELLS)
 
 

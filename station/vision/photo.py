@@ -19,9 +19,8 @@ from station.errors import StationError
 Picture = NDArray[np.uint8]
 """Rows of BGR pixels."""
 
-JPEG_START, JPEG_SCAN, JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
-ZEROS = bytes(64)
-MISSING_GREY = 128
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+STRIP_ROWS = 64
 MAX_PIXELS = 120_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP")
 # HEIC is listed so that such a file in a folder is refused by name rather than passed over.
@@ -70,7 +69,7 @@ def read_photo(source: Path | bytes, enough_px: int | None = None) -> Photo:
             io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file,
             Image.open(file, formats=FORMATS) as image,
         ):
-            width, height = image.size
+            (width, height), pixels_at = image.size, file.tell()
             if width * height > MAX_PIXELS:
                 raise StationError(
                     f"{name}: {width} x {height} is past the limit of {MAX_PIXELS // 10**6} MP."
@@ -79,8 +78,8 @@ def read_photo(source: Path | bytes, enough_px: int | None = None) -> Photo:
                 share = enough_px / max(width, height)
                 image.draft("RGB", (max(1, int(width * share)), max(1, int(height * share))))
             image.load()  # Pillow turns a TIFF upright here, and drops its tag.
-            if isinstance(image, JpegImageFile) and (_ends_early(image) or _ends_in_zeros(file)):
-                raise OSError("image file is truncated")
+            if isinstance(image, JpegImageFile):
+                _check_whole(image, file, pixels_at)
             turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
             if turn in QUARTER_TURNS:
                 width, height = height, width
@@ -98,22 +97,22 @@ def read_photo(source: Path | bytes, enough_px: int | None = None) -> Photo:
         raise StationError(f"{name}: cannot be read: {reason}.") from None
 
 
-def _ends_early(jpeg: Image.Image) -> bool:
-    """Where a JPEG's end mark comes before its last rows, libjpeg paints those an even grey."""
-    top, bottom = (
-        np.asarray(jpeg.crop((0, row, jpeg.width, row + 1))) for row in (0, jpeg.height - 1)
-    )
-    return bool((bottom == MISSING_GREY).all() and (top != MISSING_GREY).any())
-
-
-def _ends_in_zeros(jpeg: IO[bytes]) -> bool:
-    """As a power cut leaves a file. libjpeg takes the zeros for pixels."""
-    jpeg.seek(-len(ZEROS), io.SEEK_END)
-    if jpeg.read() != ZEROS:
-        return False
-    jpeg.seek(0)
-    content = jpeg.read()
-    return content.rfind(JPEG_END) < content.rfind(JPEG_SCAN)
+def _check_whole(jpeg: Image.Image, file: IO[bytes], pixels_at: int) -> None:
+    """libjpeg takes the zeros that a power cut leaves for pixels, and after an end mark that
+    comes too soon it paints the rest grey. Only a file that looks so is read again."""
+    file.seek(-1, io.SEEK_END)
+    is_grey = jpeg.getpixel((jpeg.width - 1, jpeg.height - 1)) in (128, (128, 128, 128))
+    if not is_grey and file.read() != b"\0":
+        return
+    file.seek(0)
+    content = file.read()
+    if (end := content.find(JPEG_END, pixels_at)) < 0:
+        raise OSError("image file is truncated")
+    if not jpeg.info.get("progressive"):
+        # Without the mark, a want of pixels is an error. libjpeg reads a few bytes ahead.
+        with Image.open(io.BytesIO(content[:end] + bytes(16))) as unmarked:
+            unmarked.draft("RGB", (1, 1))
+            unmarked.load()
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
@@ -126,8 +125,13 @@ def _as_rgb(image: Image.Image) -> Image.Image:
 
 
 def _as_bgr(image: Image.Image) -> Picture:
-    pixels = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8)
-    return pixels.reshape(image.height, image.width, 3)
+    """In strips, since Pillow holds the bytes that it hands over twice."""
+    picture = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, STRIP_ROWS):
+        strip = picture[top : top + STRIP_ROWS]
+        pixels = image.crop((0, top, image.width, top + len(strip))).tobytes("raw", "BGR")
+        strip[:] = np.frombuffer(pixels, np.uint8).reshape(strip.shape)
+    return picture
 
 
 def resized(picture: Picture, longer_side_px: int) -> Picture:
