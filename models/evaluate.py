@@ -44,7 +44,8 @@ def try_model(
 ) -> list[Trial]:
     def look(path: Path) -> tuple[Finding, Finding]:
         photo = detector.read(path)
-        return detector.detect(photo, MIN_SCORE), detector.detect(photo)
+        insects = detector.find(photo, MIN_SCORE)
+        return detector.name(photo, insects, MIN_SCORE), detector.name(photo, insects)
 
     return try_looking(look, dataset, split, by_class=by_class)
 

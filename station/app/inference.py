@@ -9,6 +9,8 @@ from station.errors import StationError
 from station.vision.detection import Finding
 from station.worker import Worker
 
+from .memory import return_large_blocks
+
 TIMEOUT_S = 120
 THREADS = 2
 
@@ -26,6 +28,7 @@ def _load(model: str, in_trap: bool) -> Callable[[Path], Count]:
     from station.vision.detector import Detector
     from station.vision.quality import BLURRED, DARK, is_blurred, is_dark
 
+    return_large_blocks()
     detector = Detector(load_bundle(model), THREADS)
     manifest = detector.manifest
     if in_trap and manifest.subject != "insects":
