@@ -1,6 +1,9 @@
 PYTHON ?= python3
 PORT ?= 8080
 DATA ?= $(wildcard ../shared/data)
+ifneq ($(filter bench-teach bench-yolo bench-a72,$(MAKECMDGOALS)),)
+$(if $(DATA),,$(error Give DATA=dir, the folder of the public photos))
+endif
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -44,12 +47,12 @@ install: .venv/.everything ## Make .venv, with `station` and every extra
 
 test: lint firmware build/fuzzer build/renode ## Install what the tests need, and run them
 	$(call need,cc:build-essential mosquitto:mosquitto chromium:chromium git:git openssl:openssl \
-	    /usr/lib/postgresql:postgresql nginx:nginx-light \
+	    /usr/lib/postgresql:postgresql nginx:nginx-light ip:iproute2 \
 	    stm32flash:stm32flash Xvfb:xvfb xdotool:xdotool $(FONT):fonts-wqy-microhei)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-test-long: .venv/.everything build/seaweedfs build/home-assistant ## Seven whole days offline, S3, and Home Assistant
-	$(call need,cc:build-essential mosquitto:mosquitto /usr/lib/postgresql:postgresql)
+test-long: .venv/.everything build/seaweedfs build/home-assistant ## A whole season of faults, every crash, floods, fuzzing, S3 and Home Assistant
+	$(call need,ip:iproute2 cc:build-essential mosquitto:mosquitto /usr/lib/postgresql:postgresql)
 	$(BIN)/pytest tests/long
 	WHOLE_DAYS=1 $(BIN)/pytest tests/test_uplink.py -k seven_days
 

@@ -25,6 +25,7 @@ from station.vision.photo import photos_in, read_photo
 from station_models.dataset import Dataset
 from station_models.evaluate import try_model
 from station_models.formats import sound_dataset
+from station_models.recipe import Recipe
 
 THREADS = int(os.environ.get("THREADS", "1"))
 OURS = "ours"
@@ -72,18 +73,22 @@ def close_ups(exports: dict[str, Path], pests: Dataset, split: str, *, score: bo
         for network, folder in exports.items()
         for runtime in peer.RUNTIMES
     }
+    # At the size that it was trained at, which is also ours.
+    small = peer.exported("YOLO11n", pests, px := Recipe.input_px)
+    for runtime in ("ORT fp32", "OpenVINO int8"):
+        commands[f"YOLO11n {runtime}, {px}"] = [peer.script("exported.py"), small, runtime]
     photos = [entry.photo for entry in pests.split(split)]
     count = -(-len(photos) // TURN)
     with started(commands) as field:
         whole = race(field, [photos[n::count] for n in range(count)])
         alone = race(field, [[None] * 5] * 8)
         print(
-            f"\n{len(photos):>4} close-ups{'':11}{'JPEG to boxes':31}network at {PX} px{'':13}mAP50"
+            f"\n{len(photos):>4} close-ups{'':16}{'JPEG to boxes':31}the network alone{'':13}mAP50"
         )
         for name, contender in field.items():
             has_learned = name == OURS or peer.trained(name.split()[0])
             accuracy = f"{map50(contender, pests, split):.3f}" if score and has_learned else "-"
-            print(f"{name:<22}", against_ours(whole, name), against_ours(alone, name), accuracy)
+            print(f"{name:<27}", against_ours(whole, name), against_ours(alone, name), accuracy)
     return min(peer.RUNTIMES, key=lambda runtime: whole[f"YOLO11n {runtime}"].mean())
 
 
@@ -108,6 +113,16 @@ def recall(cards: Dataset, *, every_tile: bool) -> float:
     return found / sum(len(trial.truth) for trial in trials)
 
 
+def passed_over(photos: list[Path]) -> None:
+    """Cards are crowded, so little of them is passed over. These photos have no labels."""
+    quick, thorough = (Detector(load_bundle("pests"), every_tile=b) for b in (False, True))
+    kept = every = 0
+    for photo in map(quick.read, photos):
+        ours, all_of_them = (box_array(d.detect(photo).detections) for d in (quick, thorough))
+        kept, every = kept + len(pair_up(ours, all_of_them, 0.5)), every + len(all_of_them)
+    print(f"\nOf {every} boxes that those photos give with every tile run whole, {kept} are found")
+
+
 def is_large(path: Path) -> bool:
     photo = read_photo(path, 1)
     return photo.width * photo.height >= LARGE_PIXELS
@@ -116,6 +131,7 @@ def is_large(path: Path) -> bool:
 def main(data: Path | None, scratch: Path) -> None:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{processor[1] if processor else os.uname().machine}, {THREADS} thread(s) each")
+    print(f"The peers take {PX} px unless a row says otherwise, and so does ours alone.")
     pests = sound_dataset(data / "pests" if data else inputs.close_ups(scratch / "drawn", 500))
     exports = {network: peer.exported(network, pests) for network in peer.NETWORKS}
     fastest = close_ups(exports, pests, "test" if data else "val", score=bool(data))
@@ -123,12 +139,13 @@ def main(data: Path | None, scratch: Path) -> None:
         for insects in (3, 10, 100, 1000):
             (scratch / f"{insects}.jpg").write_bytes(inputs.belt(insects))
     frames = photos_in(data / "frames") if data else scratch.glob("*.jpg")
-    large_photos(exports["YOLO11n"], fastest, list(filter(is_large, frames)))
+    large_photos(exports["YOLO11n"], fastest, large := list(filter(is_large, frames)))
+    passed_over(large)
     if data:
         usual, thorough = (
             recall(sound_dataset(data / "cards"), every_tile=b) for b in (False, True)
         )
-        print(f"\nRecall on cards test: {usual:.1%}, and {thorough:.1%} with every tile run whole")
+        print(f"Recall on cards test: {usual:.1%}, and {thorough:.1%} with every tile run whole")
 
 
 if __name__ == "__main__":

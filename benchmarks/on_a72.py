@@ -34,6 +34,8 @@ def millions(photos: list[Path], *script: object) -> tuple[float, float]:
 def instructions(pests: Dataset) -> None:
     photos = [entry.photo for entry in pests.split("test")[::TIMED_EVERY]]
     print(f"{'Million instructions':<24}{'JPEG to boxes':18}network at {PX} px")
+    # A peer's network does the same work on every photo.
+    middling = sorted(photos, key=lambda photo: photo.stat().st_size)[len(photos) // 2]
     ours = millions(photos, OURS, "pests")
 
     def show(name: str, counts: tuple[float, float]) -> None:
@@ -44,8 +46,7 @@ def instructions(pests: Dataset) -> None:
     for network in peer.NETWORKS:
         folder = peer.exported(network, pests)
         for runtime in peer.ARM_RUNTIMES:
-            # A peer does the same work on every photo.
-            counts = millions(photos[:1], peer.script("exported.py"), folder, runtime)
+            counts = millions([middling], peer.script("exported.py"), folder, runtime)
             show(f"{network} {runtime}", counts)
 
 

@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from contender import PX
+
 from station.vision.bundle import load_bundle
 from station_models.dataset import Dataset
 
@@ -37,17 +39,17 @@ def run(name: str, *arguments: object) -> None:
 
 
 def trained(network: str) -> Path | None:
-    weights = OUT / network.lower() / "weights/last.pt"
+    weights = OUT / network.lower() / "trained.pt"
     return weights if weights.exists() else None
 
 
-def exported(network: str, dataset: Dataset) -> Path:
+def exported(network: str, dataset: Dataset, px: int = PX) -> Path:
     """The folder of its exports, made once. Without `make bench-yolo` it is untrained."""
-    folder, weights = OUT / f"{network}-exports", trained(network)
-    done = folder / "classes.json"
+    folder, weights = OUT / f"{network}-{px}", trained(network)
+    done = folder / "about.json"
     if not done.exists() or (weights and weights.stat().st_mtime > done.stat().st_mtime):
         classes = ",".join(load_bundle("pests").manifest.classes)
         photos = [entry.photo for entry in dataset.split("train")]
         calibration = photos[:: len(photos) // CALIBRATION_PHOTOS]
-        run("export.py", weights or f"{network.lower()}.yaml", folder, classes, *calibration)
+        run("export.py", weights or f"{network.lower()}.yaml", folder, px, classes, *calibration)
     return folder

@@ -53,6 +53,7 @@ def main(data: Path, core_minutes: float) -> None:
     description = write_for_the_peer(mixture, peer.OUT / "data")
     options = {"data": description, "imgsz": PX, "time": core_minutes / 60, "project": peer.OUT}
     peer.run("train.py", json.dumps(options, default=str))
+    (peer.OUT / "yolo11n/weights/last.pt").rename(peer.OUT / "yolo11n/trained.pt")
 
 
 if __name__ == "__main__":

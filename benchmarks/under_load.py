@@ -95,40 +95,27 @@ def answers_while_counting(station: Station, broker: Broker, cloud: Cloud) -> No
 
 def peak_memory(station: Station) -> None:
     """While 12 MP photos are taken, counted, sent, drawn and reviewed."""
-
-    def use() -> None:
-        for _ in range(8):
-            capture = station.command(action="capture")["capture"]
-            for part in ("annotated", "crops/0"):
-                station.request("GET", f"captures/{capture}/{part}")
-
-    processes, shares = [psutil.Process(int(p.name)) for p in station.processes()], [0]
-    with ThreadPoolExecutor() as pool:
-        using = pool.submit(use)
-        while not using.done():
-            shares.append(sum(process.memory_full_info().pss for process in processes))
-        using.result()
+    for _ in range(8):
+        capture = station.command(action="capture")["capture"]
+        for part in ("annotated", "crops/0"):
+            station.request("GET", f"captures/{capture}/{part}").raise_for_status()
     peaks_mb = [
         round(int(line.split()[1]) * 1024 / 1e6)
         for process in station.processes()
         for line in (process / "status").read_text().splitlines()
         if line.startswith("VmHWM")
     ]
-    print(
-        f"Peak memory: {max(shares) / 1e6:.0f} MB at once (PSS); {sum(peaks_mb)} MB as the sum of "
-        f"each process's own peak, with the shared libraries in each: {peaks_mb}"
-    )
+    print(f"Peak memory: {sum(peaks_mb)} MB, the sum of each process's own peak: {peaks_mb}")
 
 
 def idle_load(station: Station) -> None:
-    def used_ns() -> int:
-        threads = (path for p in station.processes() for path in p.glob("task/*/schedstat"))
-        return sum(int(path.read_text().split()[0]) for path in threads)
+    def used_s() -> float:
+        return sum(sum(psutil.Process(int(p.name)).cpu_times()[:2]) for p in station.processes())
 
     time.sleep(12)
-    before = used_ns()
+    before = used_s()
     time.sleep(IDLE_S)
-    print(f"Idle: {(used_ns() - before) / IDLE_S / 1e9:.2%} of a core", flush=True)
+    print(f"Idle: {(used_s() - before) / IDLE_S:.2%} of a core", flush=True)
 
 
 def service(folder: Path, stack: ExitStack) -> None:

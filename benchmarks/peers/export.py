@@ -1,4 +1,4 @@
-"""Exports a network for every runtime: export.py WEIGHTS-OR-YAML FOLDER CLASSES PHOTO..."""
+"""Exports a network for every runtime: export.py WEIGHTS-OR-YAML FOLDER PX CLASSES PHOTO..."""
 
 import json
 import sys
@@ -9,7 +9,6 @@ import nncf
 import onnx
 import openvino
 import torch
-from contender import PX
 from exported import blob
 from onnxruntime import quantization
 from ultralytics import YOLO
@@ -47,8 +46,8 @@ def decoding_nodes(graph: onnx.GraphProto) -> list[str]:
     return sorted(names)
 
 
-def main(source: str, folder: Path, classes: list[str], photos: list[str]) -> None:
-    blobs = [blob(cv2.imread(photo))[0] for photo in photos]
+def main(source: str, folder: Path, px: int, classes: list[str], photos: list[str]) -> None:
+    blobs = [blob(cv2.imread(photo), px)[0] for photo in photos]
     folder.mkdir(exist_ok=True)
     model = YOLO(source)
     if source.endswith(".yaml"):
@@ -56,7 +55,7 @@ def main(source: str, folder: Path, classes: list[str], photos: list[str]) -> No
         model.model.names, model.model.args = dict(enumerate(classes)), {}
     torch.save({"model": model.model, "train_args": {}}, folder / "model.pt")
     for runtime in ("onnx", "ncnn"):
-        YOLO(folder / "model.pt").export(format=runtime, imgsz=PX)
+        YOLO(folder / "model.pt").export(format=runtime, imgsz=px)
     exact = folder / "model.onnx"
     decoding = decoding_nodes(onnx.load(exact).graph)
     # Ultralytics' own int8 export leaves every activation in float, and is slower than this.
@@ -77,8 +76,8 @@ def main(source: str, folder: Path, classes: list[str], photos: list[str]) -> No
         ignored_scope=nncf.IgnoredScope(names=decoding, validate=False),
     )
     openvino.save_model(quantized, folder / "int8.xml")
-    (folder / "classes.json").write_text(json.dumps(list(model.model.names.values())))
+    (folder / "about.json").write_text(json.dumps([px, list(model.model.names.values())]))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3].split(","), sys.argv[4:])
+    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4].split(","), sys.argv[5:])

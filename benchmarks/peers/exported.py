@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from contender import PX, Look, serve
+from contender import Look, serve
 
 # Ultralytics' defaults.
 LEAST_SCORE, OVERLAP, GREY = 0.25, 0.7, 114
@@ -18,10 +18,10 @@ LEAST_SCORE, OVERLAP, GREY = 0.25, 0.7, 114
 Run = Callable[[np.ndarray], np.ndarray]
 
 
-def blob(picture: np.ndarray) -> tuple[np.ndarray, float]:
-    scale = PX / max(picture.shape)
+def blob(picture: np.ndarray, px: int) -> tuple[np.ndarray, float]:
+    scale = px / max(picture.shape)
     picture = cv2.resize(picture, None, fx=scale, fy=scale) if scale != 1 else picture
-    below, right = (PX - side for side in picture.shape[:2])
+    below, right = (px - side for side in picture.shape[:2])
     square = cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_CONSTANT, value=[GREY] * 3)
     planes = np.stack(cv2.split(square)[::-1])
     return np.multiply(planes[None], 1 / 255, dtype=np.float32), scale
@@ -70,11 +70,11 @@ class Exported:
     def __init__(self, folder: Path, runtime: str, threads: int) -> None:
         load = {"ORT": _onnxruntime, "OpenVINO": _openvino, "NCNN": _ncnn}[runtime.split()[0]]
         self.run = load(folder, runtime.endswith("int8"), threads)
-        self.classes = json.loads((folder / "classes.json").read_text())
+        self.px, self.classes = json.loads((folder / "about.json").read_text())
         cv2.setNumThreads(threads)
 
     def detect(self, picture: np.ndarray, min_score: float = LEAST_SCORE) -> list[dict]:
-        pixels, scale = blob(picture)
+        pixels, scale = blob(picture, self.px)
         cells = self.run(pixels)
         cells = cells[:, cells[4:].max(0) >= min_score].T
         scores, labels = cells[:, 4:].max(1), cells[:, 4:].argmax(1)
@@ -89,7 +89,7 @@ class Exported:
 
 def start() -> tuple[Look, Callable[[], object]]:
     model = Exported(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))
-    blank, _ = blob(np.full((PX, PX, 3), GREY, np.uint8))
+    blank, _ = blob(np.full((model.px, model.px, 3), GREY, np.uint8), model.px)
 
     def look(photo: Path, min_score: float | None) -> dict:
         picture = cv2.imread(str(photo))

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from contender import PX, Look, serve
@@ -18,7 +19,7 @@ class SlicedExport(DetectionModel):
         self.model = model
 
     def perform_inference(self, image: np.ndarray) -> None:
-        self._original_predictions = self.model.detect(image)
+        self._original_predictions = self.model.detect(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
 
     def _create_object_prediction_list_from_original_predictions(
         self, shift_amount_list: list[int], full_shape_list: list[int] | None
