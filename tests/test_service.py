@@ -253,3 +253,11 @@ def test_a_batch_whose_photo_was_stored_just_before_a_power_cut_gets_no_second(s
     station.sim()
     eventually(lambda: "phase: lure" in station.log[seen:])
     assert re.findall(r"phase: (\w+)", station.log[seen:])[:3] == ["preheat", "clear", "lure"]
+
+
+def test_ctrl_c_and_a_sigterm_at_once_stop_it_in_order(station):
+    station.sim(start=NOON, speed=1)
+    for number in (signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT):
+        station.process.send_signal(number)
+    assert station.process.wait(30) == 0
+    assert "Traceback" not in station.log

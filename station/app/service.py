@@ -1,7 +1,6 @@
 """Puts the station together on real or simulated hardware, and runs it until it is told to stop."""
 
 import logging
-import signal
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from station.config import SettingsFile
 from station.errors import StationError
+from station.signals import interrupt_once
 from station.store import take_over
 from station.system.systemd import feed_watchdog
 from station.web.api import build_api
@@ -60,8 +60,7 @@ def serve(
     folder: Path, hardware: Hardware, options: dict[str, dict[str, object]], *, show_login: bool
 ) -> bool:
     """`options` win over the settings file. Returns whether it was asked to start again."""
-    for stop_signal in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop_signal, signal.default_int_handler)
+    interrupt_once()
     file, clock, threads = SettingsFile(folder), hardware.clock, Threads()
     settings, token = file.current.with_options(options), token_of(folder)
 
@@ -121,7 +120,5 @@ def serve(
                 if parts.restart.wait(min(HOUSEKEEPING_S, HOUSEKEEPING_TRAP_S / clock.speed)):
                     return True
         except KeyboardInterrupt:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)
             return False
     raise StationError("The station has stopped after a failure, with every output off.")

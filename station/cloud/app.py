@@ -18,6 +18,7 @@ from sqlalchemy import select
 
 from station.errors import StationError
 from station.logs import log_to_stderr
+from station.signals import STOP_SIGNALS
 from station.uplink.messages import json_schema
 from station.web.common import as_http, bare_app, refusal
 
@@ -56,7 +57,7 @@ def _keep_at(step: Callable[[], None], stopping: threading.Event, pause_s: float
 
 def _stop_with_the_server(stopping: threading.Event) -> None:
     """uvicorn waits for every reply to end, and those with commands never do by themselves."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in STOP_SIGNALS:
         if callable(theirs := signal.getsignal(number)):
 
             def handler(

@@ -1,11 +1,11 @@
 """Chooses where the touchscreen is shown, and runs it."""
 
 import os
-import signal
 from contextlib import closing, suppress
 from pathlib import Path
 
 from station.client import Client
+from station.signals import interrupt_once
 
 from .app import Panel
 from .display import Surface
@@ -28,7 +28,7 @@ def _surface(size: tuple[int, int], browser_port: int | None) -> Surface:
 
 
 def run(client: Client, size: tuple[int, int], browser_port: int | None) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_once()
     panel = Panel(_surface(size, browser_port), client)
     with closing(panel.calls), suppress(KeyboardInterrupt):
         while True:
