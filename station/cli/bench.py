@@ -10,7 +10,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .detect import ModelName
+from .detect import ModelName, photos_at
 
 BOARD = Path("/proc/device-tree/model")
 
@@ -38,13 +38,12 @@ def bench(
     """Time the detector on this computer, from file to boxes."""
     from station.vision.bundle import load_bundle
     from station.vision.detector import Detector
-    from station.vision.photo import photos_in
 
     bundle, cores = load_bundle(model), os.cpu_count() or 1
     computer = BOARD.read_text().strip("\0") if BOARD.exists() else platform.machine()
     print(f"{computer}, {cores} cores. Model {bundle.manifest.name}. The median of {runs} runs:")
     with tempfile.TemporaryDirectory() as scratch:
-        given = [p for path in photos or [] for p in (photos_in(path) if path.is_dir() else [path])]
+        given = [p for path in photos or [] for p in photos_at(path)]
         paths = given or _drawn(Path(scratch))
         for threads in (n for n in (1, 2, 4) if n <= cores):
             detector = Detector(bundle, threads)

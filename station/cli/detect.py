@@ -18,6 +18,12 @@ from station.vision.detection import Finding, tally
 ModelName = Annotated[str, Option(help="A shipped model, or a bundle's folder or ZIP.")]
 
 
+def photos_at(given: Path) -> list[Path]:
+    from station.vision.photo import photos_in
+
+    return photos_in(given) if given.is_dir() else [given]
+
+
 def _summary(finding: Finding) -> str:
     counts = tally(finding.detections)
     return ", ".join(f"{count} {label}" for label, count in counts.items()) or "no insects"
@@ -45,7 +51,7 @@ def detect(
     from station.vision.bundle import load_bundle
     from station.vision.detector import Detector
     from station.vision.draw import annotated
-    from station.vision.photo import jpeg_bytes, photos_in, read_photo
+    from station.vision.photo import jpeg_bytes, read_photo
 
     detector = Detector(load_bundle(model), threads)
     problems = 0
@@ -58,7 +64,7 @@ def detect(
     paths: list[Path] = []
     for given in photos:
         try:
-            paths += photos_in(given) if given.is_dir() else [given]
+            paths += photos_at(given)
         except OSError as error:
             complain(StationError(f"{given}: cannot be read: {error.strerror}."))
         except StationError as error:
