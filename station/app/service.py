@@ -20,6 +20,7 @@ from station.worker import Stopping
 from .card import look_over
 from .folder import leave_address, token_of
 from .housekeeping import Housekeeping
+from .memory import return_large_blocks
 from .parts import Hardware, Parts
 from .upkeep import Upkeep
 
@@ -60,6 +61,7 @@ def serve(
     folder: Path, hardware: Hardware, options: dict[str, dict[str, object]], *, show_login: bool
 ) -> bool:
     """`options` win over the settings file. Returns whether it was asked to start again."""
+    return_large_blocks()
     interrupt_once()
     file, clock, threads = SettingsFile(folder), hardware.clock, Threads()
     settings, token = file.current.with_options(options), token_of(folder)
