@@ -32,17 +32,10 @@ def _text(path: Path) -> str:
 
 
 def _class_name(typed: object) -> str:
-    if not (name := " ".join(("" if typed is None else str(typed)).split())):
+    """Two people's "Corn borer" and "corn_borer" are one class."""
+    if not (name := as_key("" if typed is None else str(typed))):
         raise ValueError(f"{typed!r:.60} is no name for a class")
     return name
-
-
-def _class_number(dataset: Dataset, typed: object) -> int:
-    """Two people's "Corn borer" and "corn_borer" are one class."""
-    name = _class_name(typed)
-    return dataset.class_number(
-        next((c for c in dataset.classes if as_key(c) == as_key(name)), name)
-    )
 
 
 class _Photos:
@@ -143,7 +136,7 @@ def _read_coco(dataset: Dataset, photos: _Photos, path: Path, coco: dict[str, An
     used = {int(annotation["category_id"]) for annotation in coco["annotations"]}
     parents = {category.get("supercategory") for category in coco["categories"]}
     labels = {
-        int(category["id"]): _class_number(dataset, category["name"])
+        int(category["id"]): dataset.class_number(_class_name(category["name"]))
         for category in sorted(coco["categories"], key=lambda category: int(category["id"]))
         if int(category["id"]) in used
         or category["name"] not in parents
@@ -192,7 +185,7 @@ def _read_voc(dataset: Dataset, photos: _Photos, path: Path) -> None:
             insect.findtext(f"bndbox/{side}", "") for side in ("xmin", "ymin", "xmax", "ymax")
         ]
         shares = [float(px) / side for px, side in zip(pixels, size * 2, strict=True)]
-        label = _class_number(dataset, insect.findtext("name", ""))
+        label = dataset.class_number(_class_name(insect.findtext("name", "")))
         dataset.add_box(entry, f"{path}, object {number}", shares, label)
 
 

@@ -48,5 +48,5 @@ def run(
                 print(f"step {standing.step} of {standing.steps}:", *terms, flush=True)
 
         return training.train(
-            network, mixture, recipe, out, report, lambda n: val_map50(n, datasets)
+            network, mixture, recipe, start, out, report, lambda n: val_map50(n, datasets)
         )

@@ -121,6 +121,7 @@ def train(
     network: Yolo,
     mixture: Mixture,
     recipe: Recipe,
+    start: str,
     run: Path,
     report: Callable[[Standing, dict[str, float]], None],
     validate: Callable[[Yolo], float],
@@ -139,9 +140,10 @@ def train(
 
     run.mkdir(parents=True, exist_ok=True)
     weights, epoch_steps = run / "weights.safetensors", math.ceil(mixture.photos / recipe.batch)
+    options = vars(recipe) | {"design": str(recipe.design), "start": start}
     checkpoint = _Checkpoint(
         run / "checkpoint.pt",
-        f"{recipe.design}, {vars(recipe) | {'design': ...}}, {mixture.photos} of {mixture.classes}",
+        f"{options}, {mixture.photos} of {mixture.classes}",
         {"network": network, "average": average, "pupil": pupil, "optimizer": optimizer},
     )
     standing = checkpoint.resume(math.ceil(recipe.epochs * epoch_steps))
