@@ -10,6 +10,7 @@ from contender import PX, Look, serve
 from exported import LEAST_SCORE, Exported
 from sahi import AutoDetectionModel, DetectionModel, ObjectPrediction
 from sahi.predict import get_sliced_prediction
+from sahi.utils.compatibility import fix_full_shape_list, fix_shift_amount_list
 
 TILE_OVERLAP = 0.2
 
@@ -22,7 +23,7 @@ class SlicedExport(DetectionModel):
         self._original_predictions = self.model.detect(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
 
     def _create_object_prediction_list_from_original_predictions(
-        self, shift_amount_list: list[int], full_shape_list: list[int] | None
+        self, shift_amount_list: list, full_shape_list: list
     ) -> None:
         self._object_prediction_list_per_image = [
             [
@@ -31,12 +32,16 @@ class SlicedExport(DetectionModel):
                     self.model.classes.index(found["label"]),
                     found["label"],
                     score=found["score"],
-                    shift_amount=shift_amount_list,
-                    full_shape=full_shape_list,
+                    shift_amount=fix_shift_amount_list(shift_amount_list)[0],
+                    full_shape=fix_full_shape_list(full_shape_list)[0],
                 )
                 for found in self._original_predictions
             ]
         ]
+
+
+def box(prediction: ObjectPrediction) -> list[float]:
+    return list(map(float, prediction.bbox.to_xyxy()))
 
 
 def start() -> tuple[Look, None]:
@@ -55,7 +60,7 @@ def start() -> tuple[Look, None]:
             str(photo), model, PX, PX, TILE_OVERLAP, TILE_OVERLAP, verbose=0
         )
         detections = [
-            {"label": p.category.name, "score": p.score.value, "box": p.bbox.to_xyxy()}
+            {"label": p.category.name, "score": float(p.score.value), "box": box(p)}
             for p in seen.object_prediction_list
         ]
         return {"width": seen.image_width, "height": seen.image_height, "detections": detections}
