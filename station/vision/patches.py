@@ -11,7 +11,7 @@ CELL_PX = STRIDES[-1]
 SURROUND_PX = 15
 # A spot has so many times the contrast of the belt's own grain, or this share of its brightness.
 # The cleaner the belt, the paler the insects that the network can find on it.
-ABOVE_GRAIN, SURE_SPOT = 2, 0.06
+ABOVE_GRAIN, SURE_SPOT = 3, 0.08
 # Of 255: less is only JPEG's rounding.
 LEAST_CONTRAST = 2
 # The network sees this many cells around every spot.
