@@ -89,7 +89,8 @@ class Field:
         """Someone looks at the page and asks for a photo."""
         hindered = {faults.pulled_cable, faults.full_disk, faults.open_door, faults.flat_battery}
         if self.station.process and not self._is_booting and not hindered & self._under_way.keys():
-            self.station.get("nights")
+            # Always as many: a reply of the whole season takes 60 KB more with each night.
+            self.station.get(f"nights?first={local(self.now_s - 7 * DAY).date()}")
             answer = self.station.request("POST", "commands", json={"action": "capture"}).json()
             assert answer["status"] == "accepted", answer
             self.asked_for.append(answer["id"])
