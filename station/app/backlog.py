@@ -15,6 +15,9 @@ class Backlog:
         self._waiting: OrderedDict[Hashable, Write] = OrderedDict()
         self._lock = threading.Lock()
 
+    def __len__(self) -> int:
+        return len(self._waiting)
+
     def add(self, write: Write, replacing: str | None) -> None:
         """Of the writes with one name only the last is kept, so routine cannot crowd out news."""
         key = replacing or object()

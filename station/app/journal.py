@@ -91,6 +91,10 @@ class Journal:
         self._backlog.add(write, replacing)
         self._catch_up()
 
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._backlog)
+
     def remember(self, key: str, value: str | None) -> None:
         self.write_when_possible(partial(self._store.remember, key, value), replacing=key)
 

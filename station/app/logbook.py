@@ -53,7 +53,7 @@ class Logbook:
             self._sampled = {"uptime_s": round(now.trap_s, 1)}
         is_lit = self._batch_s != self._saved_batch_s
         is_due = now.trap_s - self._saved_s >= (SAVE_S if is_lit else UNLIT_SAVE_S)
-        if is_due and "disk" not in self._journal.faults:  # Or they would crowd the backlog.
+        if is_due and not self._journal.is_behind:  # Or the saves would crowd the backlog.
             self.save()
 
     @property

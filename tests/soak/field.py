@@ -19,6 +19,7 @@ from soak.lines import Cable
 from soak.rules import LEASE_S, MOTORS, Rules, is_night
 from soak.surroundings import DAY, HOUR, MINUTE, Surroundings, local
 from station.mcu import framing, wire
+from station.mcu.answer import names_in
 from station.sim.world import World
 
 MOTOR_LEAP_S = 7
@@ -52,6 +53,7 @@ class Field:
         self._batch, self._on_belt = 0, None
         self._waiting, self._under_way = sorted(plan, key=lambda fault: fault.due_s), {}
         self._sequence, self._is_booting = None, False
+        self._ordered = frozenset()
         self._spoke_real_s = self._heard_real_s = time.monotonic()
 
     def boot_pi(self, clock_error_s=None):
@@ -144,13 +146,15 @@ class Field:
         for sequence, message in filter(None, map(framing.decode, sent.split(framing.END))):
             if isinstance(message, wire.Order):
                 self._sequence = sequence
+                self._ordered = names_in(message.outputs, wire.OUTPUT_BITS)
         return self._sequence != before
 
     def _leap_s(self):
         is_heard = self.station.process and self.cable.is_in
         if "fill_light" in self.pins and is_heard and "fill_light" not in self.rules.stuck_on:
             return 0
-        if self.pins & MOTORS:
+        # Also one that was ordered, or the news that it was cut off would come minutes late.
+        if (self.pins | self._ordered) & MOTORS and is_heard:
             return MOTOR_LEAP_S
         at_work, at_rest = self.leaps_s
         is_resting = self.pins <= {"rain_flap"} and not is_night(self.now_s + HOUR / 2)
