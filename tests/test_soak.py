@@ -1,4 +1,4 @@
-"""Three nights with every kind of fault. tests/long/test_whole_season.py has 120."""
+"""Three nights with each main kind of fault. tests/long/test_whole_season.py has 120."""
 
 import pytest
 from soak.checks import *  # noqa: F403

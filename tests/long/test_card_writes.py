@@ -29,7 +29,7 @@ def pass_real_time(field, seconds):
 
 @contextmanager
 def written(station):
-    """Afterwards, what it has written apart from its photos and its log, and all its syncs."""
+    """Afterwards, what it has written apart from its photos, and all its syncs."""
 
     def so_far():
         counters = ((process / "io").read_text() for process in station.processes())

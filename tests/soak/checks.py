@@ -1,12 +1,13 @@
 """What a season must show. The tests that import these give them their `season`."""
 
 from collections import Counter, defaultdict
+from itertools import pairwise
 from statistics import median
 
 from soak import faults
 from soak.surroundings import DAY, HOUR, MINUTE, local
 
-# Records bear whole seconds, and a corrected one is right to the tolerance of the correction.
+# Records bear whole seconds.
 CLOSE_S = 5
 # These may cost a photo: the last three put the fill light out.
 SPOIL_PHOTOS = {
@@ -24,6 +25,8 @@ FAULT_NAMES = {
     faults.full_disk: "disk",
 }
 MOST_GROWTH = {"kb": 3000, "threads": 1, "files": 2, "children": 0}
+# The detector's memory reaches its level in a few steps of 10 MB or so. One of them may come late.
+DETECTOR_STEP_KB = 16_000
 
 
 def _rows_by_flash(season):
@@ -154,18 +157,26 @@ def test_nothing_was_reported_that_did_not_happen(season):
 
 
 def growth(usage, role):
-    """Over that process's last life: its nights, and the first and last quarter of each figure."""
+    """Of that process's last life: nights, figures at both ends, and the largest rise of memory."""
     life = [day[role] for day in usage if day.get(role, {}).get("pid") == usage[-1][role]["pid"]]
     quarter = max(1, len(life) // 4)
     ends = life[:quarter], life[-quarter:]
-    return len(life), {k: [median(day[k] for day in end) for end in ends] for k in MOST_GROWTH}
+    figures = {k: [median(day[k] for day in end) for end in ends] for k in MOST_GROWTH}
+    step_kb = max([0, *(after["kb"] - before["kb"] for before, after in pairwise(life))])
+    return len(life), figures, step_kb
 
 
 def test_memory_threads_and_open_files_are_flat(season):
     usage = season.field.usage
     for role, share in {"service": 2 / 3, "camera": 1 / 3, "detector": 1 / 3}.items():
-        nights, figures = growth(usage, role)
-        print(role, f"over {nights} nights:", figures)
+        nights, figures, step_kb = growth(usage, role)
+        print(role, f"over {nights} nights:", figures, f"largest step {step_kb} KB")
         assert nights >= int(share * len(usage))
+        one_step = {"kb": min(step_kb, DETECTOR_STEP_KB)} if role == "detector" else {}
         for name, (first, last) in figures.items():
-            assert last - first <= MOST_GROWTH[name], (role, name, first, last)
+            assert last - first - one_step.get(name, 0) <= MOST_GROWTH[name], (
+                role,
+                name,
+                first,
+                last,
+            )

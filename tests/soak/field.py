@@ -83,7 +83,9 @@ class Field:
 
     def run_night(self):
         """From noon to noon."""
-        until_s = (self.now_s // DAY + 1) * DAY
+        self.run_until((self.now_s // DAY + 1) * DAY)
+
+    def run_until(self, until_s):
         while self.now_s < until_s:
             self.turn(until_s)
 

@@ -12,7 +12,7 @@ from running import Broker, Station
 
 from soak.field import Field
 from soak.lines import Way
-from soak.surroundings import START
+from soak.surroundings import HOUR, START
 from station.sim.firmware import HostFirmware
 
 DRAINS_WITHIN_S = 300
@@ -50,13 +50,16 @@ def _records(database, table):
 def _drain(field):
     station, deadline_s = field.station, time.monotonic() + DRAINS_WITHIN_S
     unsent = "SELECT topic FROM outbox UNION ALL SELECT state FROM captures WHERE state = 'waiting'"
-    while left := _rows(station.folder / "station.db", unsent):
+    field.run_until(field.now_s + 2 * HOUR)  # So that the last night is over for the station too.
+    left = ["anything"]
+    while left:
         assert time.monotonic() < deadline_s, f"Never sent: {left[:20]}"
         # Or the last telemetry would wait its half hour.
         station.request("POST", "visits", json={"what": "other"})
         until_s = time.monotonic() + 1
         while time.monotonic() < until_s:
             field.turn()
+        left = _rows(station.folder / "station.db", unsent)
 
 
 def set_up(stack, home, program, plan=(), seed=0, settings=""):
