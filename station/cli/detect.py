@@ -15,6 +15,7 @@ from typer import Argument, Option
 from station.errors import StationError
 from station.vision.detection import Finding, tally
 
+LEAST_DRAWN_PX = 3000
 ModelName = Annotated[str, Option(help="A shipped model, or a bundle's folder or ZIP.")]
 
 
@@ -92,5 +93,6 @@ def detect(
             choices = ((draw / name).resolve() for name in _drawing_names(path))
             drawing = next(choice for choice in choices if choice not in taken)
             taken.add(drawing)
-            drawing.write_bytes(jpeg_bytes(annotated(read_photo(path), finding.detections)))
+            canvas = read_photo(path, LEAST_DRAWN_PX)
+            drawing.write_bytes(jpeg_bytes(annotated(canvas, finding.detections)))
     raise typer.Exit(1 if problems else 0)
