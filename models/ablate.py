@@ -3,11 +3,18 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
+from rich.table import Table
 from scipy import stats
 
+from . import runs
+from .dataset import Dataset
 from .design import LEAF_SWITCHES, PEST_SWITCHES, Design
+from .mixture import Mixture
+from .recipe import Recipe
+from .weights import load_weights
 
 
 @dataclass(frozen=True)
@@ -38,3 +45,28 @@ def verdict(scores: Sequence[float], base: Sequence[float]) -> Verdict:
         gain=float(gains.mean()),
         p_value=float(stats.ttest_rel(scores, base).pvalue) if gains.any() else 1.0,
     )
+
+
+def ablation(
+    designs: list[Design],
+    seeds: range,
+    recipe: Recipe,
+    mixture: Mixture,
+    validated: list[Dataset],
+    out: Path,
+    *,
+    scratch: bool,
+) -> Table:
+    """The first design is the base."""
+    table, base = Table("network", "from", "mAP50 ± 95%", "gain", "paired p", box=None), None
+    for design in designs:
+        start, scores = "scratch" if scratch else runs.usual_start(design), []
+        for seed in seeds:
+            own, folder = replace(recipe, design=design, seed=seed), out / f"{design}-{seed}"
+            trained = load_weights(runs.run(own, start, mixture, validated, folder))
+            scores.append(runs.val_map50(trained, validated))
+        base = base or scores
+        found = verdict(scores, base)
+        mean = f"{found.mean:.3f} ± {found.margin:.3f}"
+        table.add_row(str(design), start, mean, f"{found.gain:+.3f}", f"{found.p_value:.3f}")
+    return table

@@ -6,17 +6,16 @@ from typing import Annotated, Any
 
 import rich
 import typer
-from rich.table import Table
 from typer import Argument, Option
 
 from station.errors import StationError
-from station.files import read_toml
+from station.reading import read_toml
 from station.vision.bundle import Card, bundle_folder, load_bundle
 from station.vision.detector import Detector
 
 from . import release, runs
 from . import teach as teaching
-from .ablate import combinations, verdict
+from .ablate import ablation, combinations
 from .check import class_counts, photo_problems
 from .comparison import describe
 from .dataset import Dataset, with_val
@@ -199,19 +198,5 @@ def ablate(
     recipe = _recipe(preset or "pests", network, px, epochs=epochs, batch=batch, teacher=teacher)
     near, far = _datasets(close_ups), _datasets(crowds)
     validated, mixture = with_val(near + far), load_mixture(near, far, recipe)
-    table, base = Table("network", "from", "mAP50 ± 95%", "gain", "paired p", box=None), None
-    for design in combinations(recipe.design, ends_only=ends_only):
-        start, scores = "scratch" if scratch else runs.usual_start(design), []
-        for own_seed in range(seed, seed + repeats):
-            own, folder = replace(recipe, design=design, seed=own_seed), f"{design}-{own_seed}"
-            trained = load_weights(runs.run(own, start, mixture, validated, out / folder))
-            scores.append(runs.val_map50(trained, validated))
-        base = base or scores
-        found = verdict(scores, base)
-        figures = (
-            f"{found.mean:.3f} ± {found.margin:.3f}",
-            f"{found.gain:+.3f}",
-            f"{found.p_value:.3f}",
-        )
-        table.add_row(str(design), start, *figures)
-    rich.print(table)
+    designs, seeds = combinations(recipe.design, ends_only=ends_only), range(seed, seed + repeats)
+    rich.print(ablation(designs, seeds, recipe, mixture, validated, out, scratch=scratch))

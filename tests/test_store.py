@@ -11,7 +11,7 @@ import pytest
 from fleet import capture, record
 from running import NOON, eventually
 
-from station.app.card import drop_photos, look_over
+from station.app.card import drop_photos, look_over, make_room_for
 from station.app.journal import Journal
 from station.clock import SystemClock
 from station.errors import StationError
@@ -160,6 +160,14 @@ def test_a_full_card_loses_first_what_the_server_has_and_never_a_count(tmp_path)
     assert caught(store) == ALWAYS_KEPT + 5
     assert {c.id for c in store.captures(100) if not c.has_photo} == {f"c{n}" for n in range(5)}
     assert not store.amend_capture("c1", lambda same: same).has_photo
+
+
+def test_a_download_that_could_never_fit_costs_no_photo(tmp_path):
+    fill(tmp_path, ALWAYS_KEPT + 5).close()
+    store, journal = started(tmp_path)
+    with pytest.raises(StationError, match="no room for"):
+        make_room_for(store, journal, 2 * store.room.free_bytes())
+    assert len(list(tmp_path.glob("photos/*.jpg"))) == ALWAYS_KEPT + 5
 
 
 def test_scouting_photos_go_last_and_cannot_keep_the_card_full(tmp_path):

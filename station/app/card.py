@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from station.errors import StationError
 from station.records import EventRecord
 from station.store import Store
 
@@ -30,6 +31,13 @@ def make_room(store: Store, journal: Journal, wanted_bytes: int) -> None:
     """Drops old photos, and more than it must, so that it need not again for a while."""
     if (lacking_bytes := wanted_bytes - store.room.free_bytes()) > 0:
         drop_photos(store, journal, lacking_bytes, lacking_bytes + LEAST_FREE_BYTES)
+
+
+def make_room_for(store: Store, journal: Journal, file_bytes: int) -> None:
+    """No photo goes for a file that would not fit all the same."""
+    if file_bytes + LEAST_FREE_BYTES > store.room.most_free_bytes():
+        raise StationError(f"The card has no room for {file_bytes // 10**6} MB.")
+    make_room(store, journal, file_bytes + LEAST_FREE_BYTES)
 
 
 def drop_photos(store: Store, journal: Journal, least_bytes: int, most_bytes: int) -> None:

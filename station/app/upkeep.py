@@ -3,6 +3,7 @@
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic import JsonValue
 
@@ -23,7 +24,7 @@ from station.system.update import install_update
 from station.uplink.photos import send_whole
 from station.web.backend import Ending
 
-from .card import LEAST_FREE_BYTES, make_room
+from .card import make_room_for
 from .diagnostics import diagnostics
 from .doctor import Patient, examine
 from .parts import Parts
@@ -66,8 +67,9 @@ class Upkeep:
         path = downloads / errand.file
         for given_up in set(downloads.iterdir()) - {path}:
             given_up.unlink()
+        make_room = partial(make_room_for, self.parts.store, self.parts.journal)
         with closing(self.parts.uplink.cloud()) as cloud:
-            cloud.download(errand.file, path, self.parts.restart.wait, self._make_room)
+            cloud.download(errand.file, path, self.parts.restart.wait, make_room)
         try:
             if errand.action == "update":
                 install_update(path)
@@ -77,11 +79,6 @@ class Upkeep:
             )
         finally:
             path.unlink()
-
-    def _make_room(self, needed_bytes: int) -> None:
-        make_room(self.parts.store, self.parts.journal, needed_bytes + LEAST_FREE_BYTES)
-        if needed_bytes + LEAST_FREE_BYTES > self.parts.store.room.free_bytes():
-            raise StationError(f"The card has no room for {needed_bytes // 10**6} MB.")
 
     def end(self, ending: Ending) -> None:
         if ending == "shutdown":

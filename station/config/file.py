@@ -12,7 +12,8 @@ from pydantic import BeforeValidator, RootModel
 
 from station.core.settings import Section
 from station.errors import StationError
-from station.files import MOST_TOML_BYTES, read_toml, start_of, write_atomically
+from station.files import write_atomically
+from station.reading import MOST_TOML_BYTES, read_toml, start_of
 from station.spelling import as_key, tidied
 
 from .sections import Changes, Settings, plain

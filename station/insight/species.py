@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, RootModel, ValidationError, model_v
 
 from station.core.settings import Section
 from station.errors import StationError, explain
-from station.files import read_toml
+from station.reading import read_toml
 from station.spelling import as_key, as_keyword, tidied
 
 SPECIES_FILE = "species.toml"

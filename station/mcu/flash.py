@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from station.errors import StationError
-from station.files import start_of
 from station.programs import run
+from station.reading import start_of
 
 from . import wire
 from .link import Link

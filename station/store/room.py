@@ -79,16 +79,28 @@ class Room:
         )
         return [self._folder / PHOTOS / (SCOUTING + name) for name in names]
 
-    def drop(self, least_bytes: int, most_bytes: int) -> int:
-        """Returns the bytes. Others go only if those that the server has whole are not enough."""
-        freed_bytes = _delete(self._photos("sent IS 'full'"), most_bytes)
-        if freed_bytes >= least_bytes:
-            return freed_bytes
+    def _uploaded(self) -> list[Path]:
+        return self._photos("sent IS 'full'")
+
+    def _others(self) -> list[Path]:
+        """The least missed first."""
         review = "sent IS NOT 'full' AND json_extract(record, '$.review')"
         with self._database.naming_failures():
             others = _by_age(self._folder.glob(f"{UNRECORDED}/*"))
         others += self._photos(f"{review} IS NULL") + self._photos(f"{review} IS NOT NULL")
-        return freed_bytes + _delete(others + self._scouting(), most_bytes - freed_bytes)
+        return others + self._scouting()
+
+    def most_free_bytes(self) -> int:
+        """If every photo went that may."""
+        photos = (path for path in self._uploaded() + self._others() if path.exists())
+        return self.free_bytes() + sum(path.stat().st_size for path in photos)
+
+    def drop(self, least_bytes: int, most_bytes: int) -> int:
+        """Returns the bytes. Others go only if those that the server has whole are not enough."""
+        freed_bytes = _delete(self._uploaded(), most_bytes)
+        if freed_bytes >= least_bytes:
+            return freed_bytes
+        return freed_bytes + _delete(self._others(), most_bytes - freed_bytes)
 
     def note_gone(self, db: sqlite3.Connection) -> str | None:
         """Makes the rows agree with the files. Returns what is lost that no server has whole."""

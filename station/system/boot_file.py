@@ -10,7 +10,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from station.files import start_of
+from station.reading import start_of
 
 MOST_BYTES = 64 * 1024
 # They come along unseen from a web page or a chat.
