@@ -1,14 +1,12 @@
 """Sums the MCU's readings into hours, and the lamp's time into batches."""
 
 import threading
-from dataclasses import replace
 from functools import partial
-from typing import Any
 from uuid import uuid4
 
 from station.clock import Clock
 from station.core.machine import Actuator, Readings
-from station.insight.hours import Hour, with_sample
+from station.insight.hours import Hour, rounded, with_sample
 from station.records import HourRecord
 from station.store import Store
 
@@ -90,8 +88,3 @@ class Logbook:
 
 def _rest_of(hour: Hour) -> Hour:
     return Hour(hour.start, gauge_mm=hour.gauge_mm)
-
-
-def rounded(hour: Hour) -> Hour:
-    figures: dict[str, Any] = {k: round(v, 2) for k, v in vars(hour).items() if type(v) is float}
-    return replace(hour, **figures)

@@ -4,13 +4,13 @@ from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 from station.archive import SetupChange
+from station.insight.hours import rounded
 from station.insight.nights import night_of
 from station.records import CaptureRecord, HourRecord
 from station.sim.season import LOCAL_SPECIES, simulated_season
 from station.store import Store
 
 from .journal import Journal
-from .logbook import rounded
 
 MODEL = "simulated season"
 

@@ -16,6 +16,8 @@ from pydantic import (
     model_validator,
 )
 
+from station.spelling import as_keyword
+
 FLAP_S = 7
 SHAKE_S = 5
 CLEAR_S = 20
@@ -52,10 +54,6 @@ def _time_of_day(value: object) -> time:
     return time(hour, int(spelled[2] or 0))
 
 
-def lower_case(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
@@ -71,7 +69,7 @@ class Section(BaseModel):
 
 
 class TrapSettings(Section):
-    trigger: Annotated[Literal["light", "clock"], BeforeValidator(lower_case)] = Field(
+    trigger: Annotated[Literal["light", "clock"], BeforeValidator(as_keyword)] = Field(
         "light",
         title="Start by",
         description='"light" or "clock". The clock also serves when the sensor fails.',
