@@ -51,8 +51,8 @@ test: lint firmware build/fuzzer build/renode ## Install what the tests need, an
 	    stm32flash:stm32flash Xvfb:xvfb xdotool:xdotool $(FONT):fonts-wqy-microhei)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-test-long: .venv/.everything build/seaweedfs build/home-assistant ## A whole season of faults, every crash, floods, fuzzing, S3 and Home Assistant
-	$(call need,ip:iproute2 cc:build-essential mosquitto:mosquitto /usr/lib/postgresql:postgresql)
+test-long: .venv/.everything build/seaweedfs build/home-assistant ## 120 nights of faults, every crash, card writes, floods, fuzzing, S3 and Home Assistant
+	$(call need,ip:iproute2 strace:strace cc:build-essential mosquitto:mosquitto /usr/lib/postgresql:postgresql)
 	$(BIN)/pytest tests/long
 	WHOLE_DAYS=1 $(BIN)/pytest tests/test_uplink.py -k seven_days
 

@@ -137,7 +137,7 @@ def test_a_review_by_keyboard_on_the_stations_own_page(station, page, belt_photo
     page.keyboard.press("a")
     eventually(lambda: not station.get("nights")["items"][-1]["unreviewed"])
     counts = station.get("nights")["items"][-1]["counts"]
-    assert (sum(counts.values()), counts["dark_sword-grass"], counts["corn_borer"]) == (12, 2, 1)
+    assert (sum(counts.values()), counts["dark_sword_grass"], counts["corn_borer"]) == (12, 2, 1)
     drawn = station.captures()[0]["detections"][-1]["box"]
     assert drawn == pytest.approx([px * 4056 / edge["width"] for px in (20, 60, 60, 90)], abs=5)
 

@@ -22,6 +22,7 @@ from station.export.yolo import write_yolo
 from station.insight.hours import Hour
 from station.insight.nights import Catch, nights
 from station.records import CaptureRecord, EventRecord, Review, ScoutingRecord, Telemetry
+from station.spelling import as_key
 from station.vision.bundle import load_bundle
 from station.vision.detection import Detection, tally
 from station.vision.photo import jpeg_bytes
@@ -269,7 +270,7 @@ def test_camtrap_needs_a_place_and_a_photo():
 def test_the_training_kit_reads_the_yolo_export(tmp_path):
     zipped(write_yolo, captures(), photo_of, ["aphid", "armyworm"]).extractall(tmp_path / "all")
     dataset = sound_dataset(tmp_path / "all")
-    assert dataset.classes == ["aphid", "armyworm", "corn_borer", "other_insect", FORMULA]
+    assert dataset.classes == ["aphid", "armyworm", "corn_borer", "other_insect", as_key(FORMULA)]
     boxes = {entry.photo.stem[-2:]: entry.boxes for entry in dataset.entries}
     assert {name: len(found) for name, found in boxes.items()} == {
         "c0": 3,

@@ -119,7 +119,9 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(drawn, tmp_path,
                 raise KeyboardInterrupt
 
         network = train.starting_network(recipe, mixture.classes, "scratch")
-        return load_weights(train.train(network, mixture, recipe, tmp_path / folder, report, None))
+        return load_weights(
+            train.train(network, mixture, recipe, "scratch", tmp_path / folder, report, None)
+        )
 
     with pytest.raises(KeyboardInterrupt):
         run("broken", stop_at=3)
@@ -191,7 +193,7 @@ def test_with_patience_a_run_stops_early_and_keeps_its_best(drawn, tmp_path):
         return next(scores)
 
     network = train.starting_network(recipe, mixture.classes, "scratch")
-    weights = train.train(network, mixture, recipe, tmp_path, lambda *_: None, validate)
+    weights = train.train(network, mixture, recipe, "scratch", tmp_path, lambda *_: None, validate)
     assert len(seen) == 4
     torch.testing.assert_close(load_weights(weights).state_dict(), seen[1])
 
