@@ -28,8 +28,8 @@ def _load(model: str, in_trap: bool) -> Callable[[Path], Count]:
     from station.vision.detector import Detector
     from station.vision.quality import BLURRED, DARK, is_blurred, is_dark
 
-    return_large_blocks()
     detector = Detector(load_bundle(model), THREADS)
+    return_large_blocks()
     manifest = detector.manifest
     if in_trap and manifest.subject != "insects":
         raise StationError(f"The model {manifest.name} knows {manifest.subject}, not insects.")

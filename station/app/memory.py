@@ -2,10 +2,13 @@
 
 import ctypes
 
-M_MMAP_THRESHOLD = -3
+M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8
 LARGE_BYTES = 2_000_000
 
 
 def return_large_blocks() -> None:
-    """By itself glibc raises this limit, and each thread then keeps room for a whole photo."""
-    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)
+    """By itself, glibc comes to keep room for a whole photo in each thread. Call it before them."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)
+    libc.mallopt(M_ARENA_MAX, 1)
+    libc.malloc_trim(0)  # What starting up has left free.

@@ -10,7 +10,8 @@ from .world import World
 
 # The thermostat gets a look at least this often, or a fast simulation would overheat.
 LONGEST_STEP_S = 10
-IDLE_S = 0.1
+# Longer than the Pi waits between two orders, each of which wakes it anyway.
+IDLE_S = 0.3
 # After the computer has slept, the lost time is not worth catching up on.
 LONGEST_GAP_S = 6 * 3600
 

@@ -32,7 +32,7 @@ class Detector:
         self._tiled = bundle.manifest.subject == "insects"
         self._network = Network(bundle)
         self._pool = ThreadPoolExecutor(threads)
-        cv2.setNumThreads(threads)
+        cv2.setNumThreads(1)  # The tiles keep every thread busy already.
 
     def read(self, path: Path) -> Photo:
         return read_photo(path, tiles.ENOUGH_PX if self._tiled else 2 * self.manifest.input_px)

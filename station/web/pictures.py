@@ -12,6 +12,7 @@ from station.records import CaptureRecord, ScoutingRecord
 from station.vision.detection import Detection
 from station.vision.draw import OTHER_BGR, annotated
 from station.vision.photo import Photo, Picture, jpeg_bytes, read_photo, resized
+from station.vision.tiles import ENOUGH_PX
 
 CROP_PX = 200
 CROP_MARGIN = 0.2
@@ -41,7 +42,7 @@ def with_boxes(
 
 
 class _LastDecoded:
-    """A grid asks for many crops at once, often of one photo. That takes 37 MB, so not for long."""
+    """A grid asks for many crops at once, often of one photo. That takes 9 MB, so not for long."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -66,10 +67,11 @@ _last = _LastDecoded()
 
 
 def crop(photo: Callable[[], bytes], capture: CaptureRecord, found: Detection) -> Response:
+    """At most as sharp as the detector saw it: a whole 12 MP would take 86 MB."""
     left, top, right, bottom = found.box
     side = max(right - left, bottom - top, 1) * (1 + 2 * CROP_MARGIN)
     width, height = capture.width or 1, capture.height or 1
-    px = round(max(width, height) * min(1, 0.75 * CROP_PX / side))
+    px = min(ENOUGH_PX, round(max(width, height) * 0.75 * CROP_PX / side))
     picture = _last.at_least(max(1, px), capture, photo)
     scale, zoom = picture.shape[1] / width, CROP_PX / side
     x, y = (left + right - side) / 2, (top + bottom - side) / 2
