@@ -6,7 +6,7 @@ import statistics
 import tempfile
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -95,17 +95,26 @@ def answers_while_counting(station: Station, broker: Broker, cloud: Cloud) -> No
 
 def peak_memory(station: Station) -> None:
     """While 12 MP photos are taken, counted, sent, drawn and reviewed."""
-    for _ in range(8):
-        capture = station.command(action="capture")["capture"]
-        for part in ("annotated", "crops/0"):
-            station.request("GET", f"captures/{capture}/{part}").raise_for_status()
+
+    def use() -> None:
+        for _ in range(8):
+            capture = station.command(action="capture")["capture"]
+            for part in ("annotated", "crops/0"):
+                station.request("GET", f"captures/{capture}/{part}").raise_for_status()
+
+    processes, at_once = [psutil.Process(int(p.name)) for p in station.processes()], 0
+    with ThreadPoolExecutor() as pool:
+        using = pool.submit(use)
+        while not wait([using], 0.001).done:
+            at_once = max(at_once, sum(process.memory_info().rss for process in processes))
+        using.result()
     peaks_mb = [
         round(int(line.split()[1]) * 1024 / 1e6)
         for process in station.processes()
         for line in (process / "status").read_text().splitlines()
         if line.startswith("VmHWM")
     ]
-    print(f"Peak memory: {sum(peaks_mb)} MB, the sum of each process's own peak: {peaks_mb}")
+    print(f"Peak memory: {at_once / 1e6:.0f} MB at once. Each process's own peak: {peaks_mb}")
 
 
 def idle_load(station: Station) -> None:
