@@ -174,7 +174,8 @@ def training(home: Path, size: Size, _: ExitStack) -> Rows:
         command("model", "train", photos, *options)()
 
     recipe = {"data": str(photos / "data.yaml"), "project": str(home), "imgsz": 320, "epochs": 1}
-    yield "Model: check", command("model", "check", photos)
+    # It finds look-alikes across the splits, and says so by its exit status.
+    yield "Model: check", lambda: cli("model", "check", photos).stdout.index("Problems:")
     yield "Model: train, one epoch", train
     yield "Ultralytics: the same", lambda: peer.run("train.py", json.dumps(recipe))
     yield "Model: export", command("model", "export", "pests", photos, "--margin", 1, "--out", run)
